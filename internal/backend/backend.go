@@ -1,0 +1,84 @@
+// Package backend is the interface between a resolved manifest and the means
+// that confine it.
+package backend
+
+import (
+	"context"
+	"net"
+	"net/netip"
+	"os"
+
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/view"
+)
+
+// Backend runs a command in one kind of isolation.
+type Backend interface {
+	// Check says how the manifest would be enforced here, or refuses it.
+	Check(*manifest.Manifest) (Enforcement, error)
+	// Start returns once the command runs. The context bounds the start only.
+	Start(context.Context, Spec) (Process, error)
+}
+
+// Enforcement says in words what holds each limit.
+type Enforcement struct {
+	Memory string   `json:"memory"`
+	CPU    string   `json:"cpu"`
+	Pids   string   `json:"pids"`
+	Notes  []string `json:"notes,omitempty"`
+}
+
+// Spec is all that a start needs. The caller keeps ownership of the files.
+type Spec struct {
+	Manifest *manifest.Manifest
+	Path     string
+	Args     []string
+	Env      []string
+	View     view.View
+	Egress   Egress
+
+	Stdin, Stdout, Stderr *os.File
+}
+
+// Process is a running command, with all that it has started.
+type Process interface {
+	// Signal asks the command itself to handle sig.
+	Signal(sig os.Signal) error
+	// Kill ends everything in the sandbox.
+	Kill()
+	// Wait returns once the sandbox is gone. Any number of callers may wait.
+	Wait() Exit
+	// SetHostPorts replaces the loopback ports that lead to Egress rather
+	// than to the sandbox's own loopback.
+	SetHostPorts([]HostPorts) error
+}
+
+// Exit is how a command ended.
+type Exit struct {
+	// Status is the exit status, or 128+n for a signal.
+	Status int
+	// Limits names the limits that were hit: "memory", "pids".
+	Limits []string
+}
+
+// Egress is a sandbox's one way out.
+type Egress interface {
+	// Resolver is the address at which the sandbox expects its DNS server, on port 53.
+	Resolver() netip.Addr
+	// HostPorts lists the loopback ports that rules open to the host.
+	HostPorts() []HostPorts
+	// ServeDNS answers queries until conn is closed.
+	ServeDNS(conn net.PacketConn)
+	// ServeConn takes a TCP connection that the sandbox aimed at dst, and
+	// closes it when done. DNS over TCP arrives here too.
+	ServeConn(conn net.Conn, dst netip.AddrPort)
+	// Refused reports a connection to the sandbox's own loopback that found no
+	// listener, and so may have been meant for the host. It is a hint from the guest.
+	Refused(dst netip.AddrPort)
+}
+
+// HostPorts is a range of ports on loopback addresses.
+type HostPorts struct {
+	Addrs    netip.Prefix
+	From, To uint16
+}

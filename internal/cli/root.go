@@ -1,0 +1,19 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/version"
+)
+
+func rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "bulkhead",
+		Short:         "Run MCP servers and commands in a sandbox that holds only what you grant",
+		Version:       version.String(),
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.AddCommand()
+	return root
+}

@@ -1,0 +1,85 @@
+// Package manifest is the plain data that says all that one server may do.
+// Flags and the config file compile to it, and everything below reads only it.
+// Zero values grant nothing.
+package manifest
+
+import (
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+// Manifest describes one server or command.
+type Manifest struct {
+	Name   string `json:"name"`
+	Origin Origin `json:"origin"`
+
+	// A server is either a command or a remote one.
+	Command []string `json:"command,omitempty"`
+	Remote  *Remote  `json:"remote,omitempty"`
+
+	Isolation Isolation `json:"isolation"`
+	// Dir is the caller's folder. The server starts there if it is granted.
+	Dir        string     `json:"dir"`
+	Filesystem Filesystem `json:"filesystem"`
+
+	Env             map[string]string `json:"-"` // values may be tokens
+	PassEnv         []string          `json:"pass_env,omitempty"`
+	InheritDefaults bool              `json:"inherit_defaults"`
+
+	Network     Network           `json:"network"`
+	Secrets     map[string]Secret `json:"secrets,omitempty"`
+	Limits      Limits            `json:"limits"`
+	Subprocess  bool              `json:"subprocess"`
+	UnixSockets bool              `json:"unix_sockets"`
+	Install     Install           `json:"install"`
+
+	// Unenforced names the keys that were set and that this version can't
+	// enforce. A manifest with any does not start.
+	Unenforced []string `json:"unenforced,omitempty"`
+}
+
+// Origin says where a manifest came from.
+type Origin struct {
+	// File is the config file that names the server; empty for a command line.
+	File string `json:"file,omitempty"`
+	// DefaultFile is set if File is the one that applies without --config.
+	DefaultFile bool `json:"-"`
+	// Named is set if a person chose Name. Else it is derived from the command.
+	Named bool `json:"named"`
+}
+
+// Isolation names a backend.
+type Isolation string
+
+// The kinds of isolation.
+const (
+	Auto       Isolation = "auto"
+	Native     Isolation = "native"
+	Container  Isolation = "container"
+	GVisor     Isolation = "gvisor"
+	WASM       Isolation = "wasm"
+	Kubernetes Isolation = "kubernetes"
+	Process    Isolation = "process"
+)
+
+// Filesystem lists the granted paths, absolute and clean.
+type Filesystem struct {
+	Read  []string `json:"read,omitempty"`
+	Write []string `json:"write,omitempty"`
+}
+
+// Install says how a launcher line's package is installed.
+type Install struct {
+	Scripts bool `json:"scripts"`
+}
+
+// HowToGrant words the change that adds a grant flag to this manifest.
+func (m *Manifest) HowToGrant(flag, value string) string {
+	if m.Origin.File == "" {
+		return "add " + text.Shell(flag, value) + " to the command line"
+	}
+	words := []string{"bulkhead", "grant", m.Name, flag, value}
+	if !m.Origin.DefaultFile {
+		words = append(words, "--config", m.Origin.File)
+	}
+	return text.Shell(words...)
+}

@@ -1,0 +1,22 @@
+package manifest
+
+// Mode says how much of the network a server has.
+type Mode string
+
+// The network modes.
+const (
+	None      Mode = "none"
+	Allowlist Mode = "allowlist"
+	All       Mode = "all"
+	Direct    Mode = "direct"
+)
+
+// Network holds rules as they were written. Package rule gives them meaning.
+type Network struct {
+	Mode    Mode     `json:"mode"`
+	Allow   []string `json:"allow,omitempty"`
+	Deny    []string `json:"deny,omitempty"`
+	Private []string `json:"private,omitempty"`
+	// CA is a PEM file of roots that both the gateway and the sandbox trust.
+	CA string `json:"ca,omitempty"`
+}
