@@ -1,5 +1,29 @@
 // Package audit keeps the hash-chained log of what servers did and were refused.
+//
+// All processes of a user append to one chain, under a file lock. So the log is
+// in time order, short runs make no files of their own, and no part can go
+// missing without leaving a gap.
 package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+const (
+	formatVersion = 1
+	maxName       = 256
+	maxText       = 2048
+	// maxLine is above any record, even one whose every byte needs an escape.
+	maxLine = 64 << 10
+	// timeLayout has a fixed width, so that times sort as text.
+	timeLayout = "2006-01-02T15:04:05.000000Z"
+)
 
 // Event is the kind of a record.
 type Event string
@@ -16,7 +40,14 @@ const (
 	SecretUsed    Event = "secret_used"
 	Approval      Event = "approval"
 	LimitHit      Event = "limit_hit"
+	// LogRepaired is written by the log itself, on finding the traces of a crash.
+	LogRepaired Event = "log_repaired"
 )
+
+// Events lists every event.
+func Events() []Event {
+	return []Event{Connect, Disconnect, ToolCall, ToolResult, ToolBlocked, EgressAllowed, EgressBlocked, SecretUsed, Approval, LimitHit, LogRepaired}
+}
 
 // Record is what a caller says. The log adds v, seq, prev and time.
 type Record struct {
@@ -40,4 +71,43 @@ type Record struct {
 // was about to do.
 type Recorder interface {
 	Record(Record) error
+}
+
+// Entry is a record as it is stored.
+type Entry struct {
+	V   int   `json:"v"`
+	Seq int64 `json:"seq"`
+	// Prev is the SHA-256 of the line before, without its line feed.
+	Prev string `json:"prev"`
+	Time string `json:"time"`
+	Record
+}
+
+// bounded cuts the fields, most of which a server can choose.
+func (r Record) bounded() Record {
+	for _, name := range []*string{&r.Server, &r.Tool, &r.Call, &r.Code, &r.Tenant, &r.Secret} {
+		*name = text.Cut(*name, maxName)
+	}
+	for _, s := range []*string{&r.Target, &r.Reason, &r.Remedy} {
+		*s = text.Cut(*s, maxText)
+	}
+	return r
+}
+
+// encode appends the line that puts r after h.
+func encode(buf *bytes.Buffer, h head, r Record) error {
+	enc := json.NewEncoder(buf)
+	enc.SetEscapeHTML(false)
+	return enc.Encode(Entry{V: formatVersion, Seq: h.Seq + 1, Prev: h.Hash, Time: time.Now().UTC().Format(timeLayout), Record: r.bounded()})
+}
+
+func decode(line []byte) (Entry, bool) {
+	var e Entry
+	err := json.Unmarshal(line, &e)
+	return e, err == nil && e.V > 0 && e.Seq > 0
+}
+
+func hashOf(line []byte) string {
+	sum := sha256.Sum256(line)
+	return hex.EncodeToString(sum[:])
 }

@@ -1,0 +1,84 @@
+package audit
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"time"
+)
+
+const (
+	headName = "head"
+	// headSize fits one disk sector, so the head is replaced whole or not at all.
+	headSize = 256
+	lockWait = 10 * time.Second
+)
+
+// head says where the chain starts and ends. It lets a writer go on without
+// reading the log, and shows records that were cut off either end. Its file is
+// also the lock.
+type head struct {
+	V       int    `json:"v"`
+	First   int64  `json:"first"`   // the oldest record that retention keeps
+	Segment int64  `json:"segment"` // the file being written
+	Size    int64  `json:"size"`    // of that file
+	Seq     int64  `json:"seq"`
+	Hash    string `json:"hash"`
+}
+
+func emptyHead() head {
+	return head{V: formatVersion, First: 1, Segment: 1, Hash: strings.Repeat("0", 2*sha256.Size)}
+}
+
+type rawHead [headSize]byte
+
+func readHead(f *os.File) (rawHead, error) {
+	var raw rawHead
+	_, err := f.ReadAt(raw[:], 0)
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return raw, err
+}
+
+var errNoHead = errors.New("the head file is missing or damaged")
+
+func (raw rawHead) parse() (head, error) {
+	var h head
+	err := json.Unmarshal(bytes.TrimRight(raw[:], "\x00"), &h)
+	if h.V > formatVersion {
+		return h, fmt.Errorf("it has format %d, which only a newer Bulkhead knows", h.V)
+	}
+	if err != nil || h.V < 1 || h.First < 1 || h.Segment < 1 || h.Size < 0 || h.Seq < 0 || len(h.Hash) != 2*sha256.Size {
+		return h, errNoHead
+	}
+	return h, nil
+}
+
+func (h head) raw() (raw rawHead) {
+	n := len(fmt.Appendf(raw[:0], `{"v":%d,"first":%d,"segment":%d,"size":%d,"seq":%d,"hash":"%s"}`, h.V, h.First, h.Segment, h.Size, h.Seq, h.Hash))
+	for ; n < headSize; n++ {
+		raw[n] = ' '
+	}
+	raw[headSize-1] = '\n'
+	return raw
+}
+
+// lock polls, since a blocked call could not give up on a holder that is stopped.
+func lock(f *os.File) error {
+	start := time.Now()
+	for pause := 10 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
+		if ok, err := tryLock(f); ok || err != nil {
+			return os.NewSyscallError("lock", err)
+		}
+		if time.Since(start) > lockWait {
+			return fmt.Errorf("another Bulkhead process, perhaps a suspended one, has held its lock for %v", lockWait)
+		}
+		time.Sleep(pause)
+	}
+}
