@@ -4,11 +4,14 @@
 package manifest
 
 import (
+	"time"
+
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 // Manifest describes one server or command.
 type Manifest struct {
+	// Name has at most 64 of A-Za-z0-9_.- and is safe as a file's name.
 	Name   string `json:"name"`
 	Origin Origin `json:"origin"`
 
@@ -31,6 +34,8 @@ type Manifest struct {
 	Subprocess  bool              `json:"subprocess"`
 	UnixSockets bool              `json:"unix_sockets"`
 	Install     Install           `json:"install"`
+	// IdleTimeout stops a server that has had no call for so long. Zero keeps it running.
+	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 
 	// Unenforced names the keys that were set and that this version can't
 	// enforce. A manifest with any does not start.

@@ -1,0 +1,2 @@
+// Package config compiles grant flags and config files to manifests.
+package config

@@ -1,0 +1,47 @@
+package manifest
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+)
+
+// Difference says how much of a manifest an edit changed.
+type Difference int
+
+// The differences, from least to most.
+const (
+	Same Difference = iota
+	// NetworkOnly is a change of mode, allow, deny or private, and nothing else.
+	NetworkOnly
+	Different
+)
+
+// Compare tells how next differs from m, variables' and headers' values included.
+func (m *Manifest) Compare(next *Manifest) Difference {
+	if m.Digest() == next.Digest() {
+		return Same
+	}
+	rest := *next
+	rest.Network = m.Network
+	if m.Network.CA == next.Network.CA && m.Digest() == rest.Digest() {
+		return NetworkOnly
+	}
+	return Different
+}
+
+// Digest is a SHA-256, in hex, of the whole manifest. It covers the values
+// that JSON leaves out, so it belongs in private files only.
+func (m *Manifest) Digest() string {
+	var headers map[string]string
+	if m.Remote != nil {
+		headers = m.Remote.Headers
+	}
+	h := sha256.New()
+	if err := json.NewEncoder(h).Encode(m); err != nil {
+		panic(err) // only a CPU limit that is not a number fails
+	}
+	fmt.Fprintf(h, "%q%q%q", m.Command, m.Env, headers)
+	return hex.EncodeToString(h.Sum(nil))
+}

@@ -1,0 +1,163 @@
+package secret
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/gofrs/flock"
+
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+// ErrNotFound is in the chain of an error about a name that the store lacks.
+var ErrNotFound = errors.New("no such secret is stored")
+
+// Place is where a stored secret's value is.
+type Place string
+
+// The places.
+const (
+	InKeyring Place = "keyring"
+	InFile    Place = "file" // not encrypted, and private to the user
+)
+
+// Entry describes a stored secret.
+type Entry struct {
+	Name  string `json:"name"`
+	Place Place  `json:"store"`
+}
+
+// Store keeps named secrets. Any number of processes may use it at once.
+type Store struct {
+	dir string
+}
+
+// OpenStore returns the user's store. It touches nothing until it is used.
+func OpenStore(d dirs.Dirs) *Store { return &Store{dir: filepath.Join(d.State, "secrets")} }
+
+// File is the private file that lists the secrets, and holds those that are in no keyring.
+func (s *Store) File() string { return filepath.Join(s.dir, "store.json") }
+
+const storeVersion = 1
+
+type index struct {
+	Version int               `json:"version"`
+	Secrets map[string]record `json:"secrets"`
+}
+
+type record struct {
+	Place Place  `json:"store"`
+	Value []byte `json:"value,omitempty"`
+}
+
+// CheckName refuses what can't name a stored secret.
+func CheckName(name string) error {
+	odd := func(r rune) bool { return r == '=' || r == utf8.RuneError || unicode.IsSpace(r) || !unicode.IsPrint(r) }
+	if name == "" || len(name) > 512 || name[0] == '-' || strings.ContainsFunc(name, odd) {
+		return errors.New("a stored secret's name has 1 to 512 characters, with no =, spaces or leading -")
+	}
+	return nil
+}
+
+// Get returns a secret's value.
+func (s *Store) Get(_ context.Context, name string) (string, error) {
+	ix, err := s.load()
+	if err != nil {
+		return "", err
+	}
+	r, ok := ix.Secrets[name]
+	if !ok {
+		return "", fmt.Errorf("%w: %s", ErrNotFound, name)
+	}
+	return string(r.Value), nil
+}
+
+// Set stores a value, in place of any that the name had.
+func (s *Store) Set(ctx context.Context, name, value string) error {
+	if err := CheckName(name); err != nil {
+		return err
+	}
+	return s.update(ctx, func(ix *index) error {
+		ix.Secrets[name] = record{Place: InFile, Value: []byte(value)}
+		return nil
+	})
+}
+
+// Remove deletes a secret.
+func (s *Store) Remove(ctx context.Context, name string) error {
+	return s.update(ctx, func(ix *index) error {
+		if _, ok := ix.Secrets[name]; !ok {
+			return fmt.Errorf("%w: %s", ErrNotFound, name)
+		}
+		delete(ix.Secrets, name)
+		return nil
+	})
+}
+
+// List describes the stored secrets, in order of name.
+func (s *Store) List() ([]Entry, error) {
+	ix, err := s.load()
+	if err != nil {
+		return nil, err
+	}
+	entries := []Entry{}
+	for _, name := range slices.Sorted(maps.Keys(ix.Secrets)) {
+		entries = append(entries, Entry{name, ix.Secrets[name].Place})
+	}
+	return entries, nil
+}
+
+func (s *Store) load() (*index, error) {
+	data, err := os.ReadFile(s.File())
+	if errors.Is(err, fs.ErrNotExist) {
+		return &index{Version: storeVersion, Secrets: map[string]record{}}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	var ix index
+	// The decoder's error is left out, as it may quote the file.
+	err = json.Unmarshal(data, &ix)
+	if ix.Version > storeVersion {
+		return nil, fault.New(fault.ExitFailed, "secret_store_newer", "%s has version %d, and this Bulkhead reads version %d", s.File(), ix.Version, storeVersion).Fix("upgrade Bulkhead")
+	}
+	if err != nil || ix.Version != storeVersion || ix.Secrets == nil {
+		return nil, fault.New(fault.ExitFailed, "secret_store_damaged", "%s is damaged", s.File()).Fix("restore it, or move it away and store the secrets again")
+	}
+	return &ix, nil
+}
+
+func (s *Store) update(ctx context.Context, change func(*index) error) error {
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return err
+	}
+	lock := flock.New(filepath.Join(s.dir, "lock"))
+	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
+		return err
+	}
+	defer lock.Close()
+	ix, err := s.load()
+	if err != nil {
+		return err
+	}
+	if err := change(ix); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(ix, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(s.File(), data)
+}
