@@ -1,6 +1,12 @@
 // Package program finds a command on this machine, and the files that it needs to run.
 package program
 
+import (
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
 // Program is a command, resolved.
 type Program struct {
 	// Path is the absolute path to execute; Args includes the program's own name.
@@ -21,3 +27,37 @@ type Program struct {
 	// or an interpreter's location changes. It keys the private home.
 	Identity []string `json:"-"`
 }
+
+// Resolve finds argv's command for a caller in dir. It only reads files.
+func Resolve(argv []string, dir string) (Program, error) {
+	return Caller{Dir: dir}.Resolve(argv)
+}
+
+// Caller is the point of view from which a command is looked up.
+type Caller struct {
+	Dir string
+	// Path is searched before this process's PATH.
+	Path string
+	// Read and Write are the server's grants. What lies under a write grant
+	// may be the server's own work, so it can't widen the view.
+	Read, Write []string
+}
+
+// Resolve finds argv's command and what it needs. It only reads files.
+func (c Caller) Resolve(argv []string) (Program, error) {
+	if len(argv) == 0 || argv[0] == "" {
+		return Program{}, fault.Usage("there is no command to run").Fix("name one after --")
+	}
+	r := newResolver(c)
+	path, err := r.find(argv[0])
+	if err != nil {
+		return Program{}, err
+	}
+	if err := r.command(path, slices.Clone(argv[1:]), 0); err != nil {
+		return Program{}, err
+	}
+	return r.Program, nil
+}
+
+// Find returns the absolute path of a command, past any version manager's shim.
+func (c Caller) Find(name string) (string, error) { return newResolver(c).find(name) }
