@@ -1,0 +1,38 @@
+package audit
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+func TestAShortWriteDamagesNothing(t *testing.T) {
+	dir := t.TempDir()
+	l := open(t, dir)
+	fill(t, l, 3)
+	var old syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_FSIZE, &old))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &syscall.Rlimit{Cur: uint64(l.head.Size) + 20, Max: old.Max}))
+	err := l.Record(Record{Server: "s", Event: ToolCall})
+	must(t, syscall.Setrlimit(syscall.RLIMIT_FSIZE, &old))
+	if !errors.Is(err, syscall.EFBIG) || fault.From(err).Code != "audit_failed" {
+		t.Fatalf("got %v", err)
+	}
+	wantIntact(t, dir, 3, 0)
+	fill(t, l, 1)
+	wantIntact(t, dir, 4, 0)
+}
+
+func TestAFolderMovedAwayStartsANewChain(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "audit")
+	l := open(t, dir)
+	fill(t, l, 3)
+	must(t, os.Rename(dir, dir+".old"))
+	fill(t, l, 2)
+	wantIntact(t, dir+".old", 3, 0)
+	wantIntact(t, dir, 2, 0)
+}
