@@ -1,0 +1,206 @@
+package rule
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/manifest"
+)
+
+// Name decides whether a name may be looked up: whether any port of it is allowed.
+func (p *Policy) Name(h Host) Verdict {
+	target := h.String()
+	if h.Metadata() {
+		return metadata(target)
+	}
+	if r, ok := find(p.deny, func(r Rule) bool { return r.from == 0 && r.hasHost(h) }); ok {
+		return denied(target, r)
+	}
+	if r, ok := find(p.grants(), func(r Rule) bool { return r.hasHost(h) }); ok {
+		return allow(target, "by the rule %s", r)
+	}
+	if p.mode == manifest.All {
+		return allow(target, "the network mode is all")
+	}
+	return p.notAllowed(target, Target{h, 443}.String())
+}
+
+// Connect decides on a connection by its target alone. Each address that is
+// dialled for it must also pass Address.
+func (p *Policy) Connect(t Target) Verdict {
+	target := t.String()
+	if t.Host.Metadata() {
+		return metadata(target)
+	}
+	if r, ok := p.denies(t); ok {
+		return denied(target, r)
+	}
+	// Port 80 of a secret's host stands for the port that requests are upgraded to.
+	if up, _ := p.Upstream(t, false); up != t {
+		v := p.Connect(up)
+		v.Target = target
+		return v
+	}
+	v := p.grant(t)
+	if addr, ok := t.Host.Addr(); ok && Classify(addr) != Outside && v.Code != CodeURLRulesOnly {
+		if screened := p.Address(t, addr, nil); !screened.Allowed {
+			return screened
+		}
+	}
+	if t.Host.Loopback() && v.Allowed && !slices.ContainsFunc(p.grants(), func(r Rule) bool { return r.has(t) && r.loopback() }) {
+		return p.inward(t, "it is on this machine")
+	}
+	return v
+}
+
+func (p *Policy) grant(t Target) Verdict {
+	target := t.String()
+	has := func(r Rule) bool { return r.has(t) }
+	governs := func(r Rule) bool { return r.governs(t) }
+	if slices.ContainsFunc(p.allowURL, governs) {
+		if !slices.ContainsFunc(p.allowURL, has) {
+			return Block(target, CodeURLRulesOnly, "this host has URL rules, and none is for this port").
+				fix(p.toAllow(Request{Target: t, TLS: t.Port != 80}.origin() + "/**"))
+		}
+		v := allow(target, "for the requests that its URL rules allow")
+		v.Inspect = true
+		return v
+	}
+	var v Verdict
+	if i := slices.IndexFunc(p.secrets, func(s secretHost) bool { return s.has(t) }); i >= 0 {
+		v = allow(target, "it is a host of the secret %s", p.secrets[i].secret)
+		v.Inspect = true
+		return v
+	} else if r, ok := find(p.allow, has); ok {
+		v = allow(target, "by the rule %s", r)
+	} else if p.mode == manifest.All {
+		v = allow(target, "the network mode is all")
+	} else {
+		return p.notAllowed(target, grantable(t))
+	}
+	v.Inspect = slices.ContainsFunc(p.denyURL, governs)
+	return v
+}
+
+// Address decides whether a connection that Connect allowed may go to addr.
+func (p *Policy) Address(t Target, addr netip.Addr, own Own) Verdict {
+	target := t.String()
+	at := Target{HostOf(addr), t.Port}
+	addr = at.Host.addr
+	subject := "it is"
+	if t != at {
+		subject = "it resolves to " + addr.String() + ", which is"
+	}
+	class := Classify(addr)
+	what := "an inward address (" + string(class) + ")"
+	if class == Outside {
+		what = "an address of this machine"
+	}
+	if class == Metadata {
+		return metadata(target)
+	}
+	if r, ok := p.denies(at); ok {
+		return denied(target, r)
+	}
+	if class == Unspecified {
+		return Block(target, CodeInward, "%s %s, and no destination", subject, what)
+	}
+	if class == Outside && !own.Contains(addr) {
+		if slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.scheme == "http" && s.has(t) }) {
+			return Block(target, CodeInClear, "%s an outside address, and a secret doesn't go there in clear", subject).
+				fix("drop http:// from the secret's host")
+		}
+		return allow(target, "%s an outside address", subject)
+	}
+	if t.Host.addr.IsValid() || t.Host.Loopback() {
+		// Where localhost stands for two addresses, a secret goes only to one that it names.
+		strays := slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.has(t) && !s.has(at) })
+		if r, ok := find(p.grants(), func(r Rule) bool { return r.has(t) && r.opens(addr) }); ok && !strays {
+			return allow(target, "by the rule %s", r)
+		}
+		return p.inward(t, subject+" "+what)
+	}
+	if !p.isPrivate(t.Host) {
+		return Block(target, CodeInward, "%s %s", subject, what).fix("to allow it: " + p.howToGrant("--private", t.Host.name))
+	}
+	if class == Loopback && !slices.ContainsFunc(p.grants(), func(r Rule) bool { return r.has(t) && r.from != 0 }) {
+		return p.inward(t, subject+" "+what+", and only a rule with a port leads there")
+	}
+	return allow(target, "%s is listed as private", t.Host)
+}
+
+// Claim decides whether a TLS server name or an HTTP Host may travel through a
+// tunnel to t. Another name could select another site behind the same address.
+func (p *Policy) Claim(t Target, claimed Host) Verdict {
+	if t.Host.Same(claimed) {
+		return allow(t.String(), "it names its own host")
+	}
+	// A tunnel to an address has no name of its own.
+	if _, ok := t.Host.Addr(); ok {
+		if v := p.Connect(Target{claimed, t.Port}); v.Allowed && !v.Inspect {
+			return v
+		}
+		return Mismatch(t, claimed.String()).fix(p.toAllow(Target{claimed, t.Port}.String()))
+	}
+	return Mismatch(t, claimed.String())
+}
+
+// Mismatch refuses a connection or request to t that names another host.
+func Mismatch(t Target, claimed string) Verdict {
+	return Block(t.String(), CodeHostMismatch, "it names another host, %s", quote(claimed)).
+		fix("connect to that host by its own name, under a rule of its own")
+}
+
+func (p *Policy) denies(t Target) (Rule, bool) {
+	inner, _ := embedded(t.Host.addr)
+	return find(p.deny, func(r Rule) bool { return r.has(t) || r.hasPort(t.Port) && r.hasAddr(inner) })
+}
+
+// grants lists every rule that opens a port.
+func (p *Policy) grants() []Rule {
+	all := slices.Concat(p.allow, p.allowURL)
+	for _, s := range p.secrets {
+		all = append(all, s.Rule)
+	}
+	return all
+}
+
+func (p *Policy) isPrivate(h Host) bool {
+	return slices.ContainsFunc(p.private, func(r Rule) bool { return r.hasHost(h) })
+}
+
+func (p *Policy) notAllowed(target, rule string) Verdict {
+	if p.mode == manifest.None {
+		return Block(target, CodeNoNetwork, "this server has no network").fix(p.toAllow(rule))
+	}
+	return Block(target, CodeNotAllowed, "not on this server's allowlist").fix(p.toAllow(rule))
+}
+
+func (p *Policy) inward(t Target, why string) Verdict {
+	return Block(t.String(), CodeInward, "%s", why).fix(p.toAllow(grantable(t)))
+}
+
+func (p *Policy) toAllow(rule string) string { return "to allow it: " + p.howToGrant("--allow", rule) }
+
+// grantable words t as a rule.
+func grantable(t Target) string {
+	if t.Host.localhost() {
+		t.Host = Host{name: "localhost"}
+	}
+	return t.String()
+}
+
+func metadata(target string) Verdict {
+	return Block(target, CodeMetadata, "it leads to a cloud metadata endpoint, which no rule opens")
+}
+
+func denied(target string, r Rule) Verdict {
+	return Block(target, CodeDenied, "the deny rule %s matches", r).fix("to allow it: remove or narrow that rule")
+}
+
+func find(rules []Rule, match func(Rule) bool) (Rule, bool) {
+	if i := slices.IndexFunc(rules, match); i >= 0 {
+		return rules[i], true
+	}
+	return Rule{}, false
+}
