@@ -3,13 +3,20 @@ package audit
 import (
 	"bytes"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"sync"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
+
+// recheck is how long open files are trusted to be the ones in the folder. A
+// stat for each record of a burst would double its cost, since Linux then gives
+// every write a timestamp of its own.
+const recheck = 10 * time.Millisecond
 
 // Log appends to the chain in one folder. It is safe for concurrent use, and
 // beside other processes.
@@ -26,6 +33,8 @@ type Log struct {
 	rawHead  rawHead // what head was parsed from
 	file     *os.File
 	fileInfo fs.FileInfo
+	segment  int64 // which one file is
+	checked  time.Time
 	buf      bytes.Buffer
 }
 
@@ -68,7 +77,10 @@ func (l *Log) record(r Record) error {
 	if l.closed {
 		return fs.ErrClosed
 	}
-	if err := l.lock(); err != nil {
+	if err := l.followFolder(); err != nil {
+		return err
+	}
+	if err := lock(l.headFile); err != nil {
 		return err
 	}
 	defer unlock(l.headFile)
@@ -104,15 +116,26 @@ func (l *Log) openHead() error {
 	return nil
 }
 
-// lock takes the lock of the head file that is in the folder now, which a
-// person may have moved away since the last record.
-func (l *Log) lock() error {
-	if info, err := os.Stat(l.headFile.Name()); err != nil || !os.SameFile(info, l.headInfo) {
+// followFolder lets go of files that a person has moved away or replaced.
+func (l *Log) followFolder() error {
+	if time.Since(l.checked) < recheck {
+		return nil
+	}
+	if l.file != nil && !inPlace(l.file, l.fileInfo) {
+		_ = l.closeSegment()
+	}
+	if !inPlace(l.headFile, l.headInfo) {
 		if err := l.openHead(); err != nil {
 			return err
 		}
 	}
-	return lock(l.headFile)
+	l.checked = time.Now()
+	return nil
+}
+
+func inPlace(f *os.File, opened fs.FileInfo) bool {
+	now, err := os.Stat(f.Name())
+	return err == nil && os.SameFile(now, opened)
 }
 
 func (l *Log) loadHead() error {
@@ -140,20 +163,19 @@ func (l *Log) setHead(h head) error {
 }
 
 // findEnd opens the file that the head names, and makes the two agree.
-func (l *Log) findEnd() error {
-	path := segmentPath(l.dir, l.head.Segment)
-	info, err := os.Stat(path)
-	if err != nil || l.file == nil || !os.SameFile(info, l.fileInfo) {
+func (l *Log) findEnd() (err error) {
+	if l.file == nil || l.segment != l.head.Segment {
 		_ = l.closeSegment()
-		if l.file, info, err = openPrivate(path); err != nil {
+		if l.file, l.fileInfo, err = openPrivate(segmentPath(l.dir, l.head.Segment)); err != nil {
 			return err
 		}
-		l.fileInfo = info
+		l.segment = l.head.Segment
 	}
-	if info.Size() != l.head.Size {
-		return l.repair(info.Size())
+	size, err := l.file.Seek(0, io.SeekEnd)
+	if err != nil || size == l.head.Size {
+		return err
 	}
-	return nil
+	return l.repair(size)
 }
 
 // write puts r at the head. On a failure the file goes back to its size.

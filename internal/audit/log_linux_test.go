@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
@@ -32,6 +33,7 @@ func TestAFolderMovedAwayStartsANewChain(t *testing.T) {
 	l := open(t, dir)
 	fill(t, l, 3)
 	must(t, os.Rename(dir, dir+".old"))
+	time.Sleep(recheck)
 	fill(t, l, 2)
 	wantIntact(t, dir+".old", 3, 0)
 	wantIntact(t, dir, 2, 0)
