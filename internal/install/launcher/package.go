@@ -1,0 +1,135 @@
+package launcher
+
+import (
+	"slices"
+	"strings"
+)
+
+// maxSpec is above npm's own limit on a name, which is 214.
+const maxSpec = 512
+
+// Package is a package of a registry.
+type Package struct {
+	Name string
+	// Extras are Python's, without the brackets.
+	Extras string
+	// Version is a version, range or tag for npm, and a specifier such as ==1.2
+	// for Python. It is empty for the latest.
+	Version string
+}
+
+// Spec spells the package as its installer takes it.
+func (p Package) Spec(e Ecosystem) string {
+	switch {
+	case e == NPM && p.Version != "":
+		return p.Name + "@" + p.Version
+	case p.Extras != "":
+		return p.Name + "[" + p.Extras + "]" + p.Version
+	}
+	return p.Name + p.Version
+}
+
+func parsePackage(e Ecosystem, spec string) (Package, error) {
+	parse := parseNPM
+	if e == Python {
+		parse = parsePython
+	}
+	p, ok := parse(spec)
+	source := sourceOf(spec)
+	switch {
+	case ok && len(spec) <= maxSpec && !isFileName(p.Name, e) && !isFileName(p.Version, e):
+		return p, nil
+	case source != "":
+		return Package{}, refuse("%s is %s, and only packages of a registry can be installed", shown(spec), source).
+			Fix("fetch and build it yourself, then name its program or script")
+	}
+	return Package{}, refuse("%s is not a package's name with an optional version", shown(spec)).Fix("check its spelling")
+}
+
+// sourceOf says what a spec is, if not a package of a registry.
+func sourceOf(spec string) string {
+	has := func(parts ...string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(spec, part) })
+	}
+	switch {
+	case has("git+", "git:", "git@", "github:", "gitlab:", "bitbucket:", "gist:"):
+		return "a git source"
+	case has("file:", `\`), strings.IndexAny(spec, "./~") == 0, isFileName(spec, Python) && !has("://"):
+		return "a local path"
+	case has("://"):
+		return "a URL"
+	case has("npm:", "jsr:", "catalog:", "workspace:"):
+		return "an alias"
+	case has("/") && !strings.HasPrefix(spec, "@"):
+		return "a git source or a local path"
+	}
+	return ""
+}
+
+// isFileName reports whether the installer would take s for a file.
+func isFileName(s string, e Ecosystem) bool {
+	endings := []string{".tgz", ".tar", ".tar.gz"}
+	if e == Python {
+		endings = append(endings, ".whl", ".zip", ".tar.bz2", ".tar.xz", ".tar.zst", ".py")
+	}
+	return slices.ContainsFunc(endings, func(ending string) bool { return strings.HasSuffix(strings.ToLower(s), ending) })
+}
+
+func parseNPM(spec string) (Package, bool) {
+	scope := ""
+	if rest, scoped := strings.CutPrefix(spec, "@"); scoped {
+		if scope, spec, _ = strings.Cut(rest, "/"); !isName(scope, "_") {
+			return Package{}, false
+		}
+		scope = "@" + scope + "/"
+	}
+	name, version, _ := strings.Cut(spec, "@")
+	if version = strings.TrimSpace(version); version == "latest" {
+		version = ""
+	}
+	return Package{Name: scope + name, Version: version}, isName(name, "_") && only(version, "._-+^~<>=|* ") && !strings.HasPrefix(version, ".")
+}
+
+func parsePython(spec string) (Package, bool) {
+	var p Package
+	spec = strings.TrimSpace(spec)
+	end := strings.IndexAny(spec+" ", "[@<>=!~ ")
+	p.Name, spec = spec[:end], strings.ReplaceAll(spec[end:], " ", "")
+	if rest, ok := strings.CutPrefix(spec, "["); ok {
+		if p.Extras, spec, ok = strings.Cut(rest, "]"); !ok {
+			return p, false
+		}
+	}
+	if version, ok := strings.CutPrefix(spec, "@"); version == "latest" && ok {
+		spec = ""
+	} else if ok && strings.IndexAny(version, "0123456789v") != 0 {
+		return p, false
+	} else if ok {
+		spec = "==" + version
+	}
+	p.Version = spec
+	return p, isName(p.Name, "") && only(p.Extras, "._-,") && only(spec, "._-+<>=!~*,") && (spec == "" || strings.IndexAny(spec, "<>=!~") == 0)
+}
+
+// splitRequirements splits "a,b>=1,<2" at the commas that precede a name.
+func splitRequirements(list string) []string {
+	var specs []string
+	for part := range strings.SplitSeq(list, ",") {
+		last := len(specs) - 1
+		if last >= 0 && (strings.IndexAny(strings.TrimSpace(part), "<>=!~") == 0 || strings.Count(specs[last], "[") > strings.Count(specs[last], "]")) {
+			specs[last] += "," + part
+		} else {
+			specs = append(specs, part)
+		}
+	}
+	return specs
+}
+
+// isName allows letters, digits and ._-, and first a letter, a digit or one of leading.
+func isName(s, leading string) bool { return s != "" && only(s[:1], leading) && only(s, "._-") }
+
+func only(s, punctuation string) bool {
+	return !strings.ContainsFunc(s, func(r rune) bool {
+		return (r < '0' || r > '9') && (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && !strings.ContainsRune(punctuation, r)
+	})
+}
