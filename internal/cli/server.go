@@ -6,6 +6,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 // serverFlags holds the flags that describe a SERVER.
@@ -41,6 +42,7 @@ func addServerFlags(cmd *cobra.Command) *serverFlags {
 	f := &serverFlags{}
 	for _, flag := range config.Flags() {
 		added := cmd.Flags().VarPF(grantValue{flag, &f.grants}, flag.Name, "", flag.Help)
+		added.Hidden = flag.Reserved
 		if flag.Switch {
 			added.NoOptDefVal = "true"
 		}
@@ -53,26 +55,59 @@ func addServerFlags(cmd *cobra.Command) *serverFlags {
 // manifest compiles SERVER. args is the tail of cmd's positional arguments: a
 // name from the config, or what follows `--`.
 func (f *serverFlags) manifest(cmd *cobra.Command, args []string) (*manifest.Manifest, error) {
-	if len(args) == 0 || cmd.ArgsLenAtDash() != cmd.Flags().NArg()-len(args) {
-		return nil, fault.Usage("no command was given").Fix("put the command after --")
+	dash := cmd.ArgsLenAtDash()
+	switch {
+	case len(args) == 0:
+		return nil, fault.Usage("no server was given").Fix("give a name from the config, or -- and a command")
+	case dash >= 0 && dash <= cmd.Flags().NArg()-len(args):
+		return f.fromFlags(args)
+	case len(args) > 1:
+		return nil, fault.Usage("%s is followed by more arguments", text.Shell(args[0])).
+			Fix("give a name from the config alone, or put -- before the whole command; repeat a flag for each of its values")
+	case f.name != "":
+		return nil, fault.Usage("--name can't rename a server of the config").Fix("leave it out, or put -- before a command")
 	}
-	caller, err := config.FindCaller()
+	cfg, err := loadConfig(f.config)
 	if err != nil {
 		return nil, err
 	}
-	return config.FromFlags(caller, f.name, args, f.grants)
+	return cfg.Server(args[0], f.grants...)
 }
 
 // grantsOnly compiles the flags to a manifest with no command, called name
 // unless --name says otherwise.
 func (f *serverFlags) grantsOnly(name string) (*manifest.Manifest, error) {
-	caller, err := config.FindCaller()
-	if err != nil {
-		return nil, err
-	}
-	m, err := config.FromFlags(caller, f.name, nil, f.grants)
+	m, err := f.fromFlags(nil)
 	if err == nil && f.name == "" {
 		m.Name = name
 	}
 	return m, err
+}
+
+// fromFlags reads a config only if --config names one.
+func (f *serverFlags) fromFlags(command []string) (*manifest.Manifest, error) {
+	caller, err := config.FindCaller()
+	if err != nil {
+		return nil, err
+	}
+	m, err := config.FromFlags(caller, f.name, command, f.grants)
+	if err != nil || f.config == "" {
+		return m, err
+	}
+	cfg, err := config.Load(caller, f.config)
+	if err != nil {
+		return nil, err
+	}
+	warn("no grant or limit in " + cfg.File + " applies to a command line; they belong to the servers that it names")
+	m.Origin.SecretFiles = cfg.SecretFiles()
+	return m, nil
+}
+
+// loadConfig reads file or, if that is empty, the user's own config.
+func loadConfig(file string) (*config.Config, error) {
+	caller, err := config.FindCaller()
+	if err != nil {
+		return nil, err
+	}
+	return config.Load(caller, file)
 }

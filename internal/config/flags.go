@@ -1,14 +1,13 @@
 package config
 
 import (
+	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/manifest"
-	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 // Flag is a grant flag: the command line's way to set a server's key.
@@ -17,6 +16,8 @@ type Flag struct {
 	Help string // a word in back quotes names the value
 	// Switch is set if the flag takes no value.
 	Switch bool
+	// Reserved is set if this version knows the flag and can't enforce it.
+	Reserved bool
 
 	key     string
 	negated bool
@@ -37,7 +38,6 @@ func Flags() []Flag {
 		{Name: "secret", Help: "broker the variable NAME toward its hosts, as `NAME@HOST[,HOST]` (repeats)"},
 		{Name: "expose-secret", Help: "hand over the variable `NAME` as it is, and mask it in logs (repeats)"},
 		{Name: "isolation", key: "isolation", Help: "the `KIND` of sandbox: auto, native or process"},
-		{Name: "image", key: "image", Help: "the container image `REF` (not enforced by this version)"},
 		{Name: "memory", key: "limits.memory", Help: "limit memory to `SIZE`, such as 256MiB (default 2GiB)"},
 		{Name: "cpu", key: "limits.cpu", Help: "limit CPU to `CORES`, such as 0.5"},
 		{Name: "pids", key: "limits.pids", Help: "limit processes and threads to `N` (default 1024)"},
@@ -48,6 +48,11 @@ func Flags() []Flag {
 		{Name: "install-scripts", key: "install.scripts", Switch: true, Help: "run the package's install scripts"},
 		{Name: "idle-timeout", key: "idle_timeout", Help: "stop the server after `DURATION` without a call"},
 		{Name: "pin", key: "tools.pin", Help: "the `STATE` of tool pinning: off"},
+		{Name: "image", key: "image", Reserved: true},
+		{Name: "socket", Reserved: true},
+		{Name: "publish", Reserved: true},
+		{Name: "dev", Switch: true, Reserved: true},
+		{Name: "no-catalog", Switch: true, Reserved: true},
 	}
 }
 
@@ -56,35 +61,49 @@ type Grant struct {
 	Flag, Value string
 }
 
+// FromFlags compiles a command line. An empty name is derived from the command.
+// With no command, the manifest holds grants alone.
+func FromFlags(caller Caller, name string, command []string, grants []Grant) (*manifest.Manifest, error) {
+	d := newDraft(caller, cmp.Or(name, deriveName(command)))
+	d.Command, d.Origin.Named = command, name != ""
+	if err := checkName(d.Name); err != nil {
+		d.problems.add(0, "--name: %v", err)
+	}
+	if len(command) > 0 && command[0] == "" {
+		d.problems.add(0, "the command after -- is empty")
+	}
+	return d.compile(grants)
+}
+
 // change is a grant in the config's terms.
 type change struct {
 	flag  string
-	path  []string // from the server's entry down
+	path  []string // from the server's entry down; nil if the flag has no key
 	value string
 }
 
 // changes translates grants. It goes on past a fault, to report them all.
-func changes(grants []Grant) (all []change, problems []string) {
+func changes(grants []Grant) (all []change, ps problems) {
 	flags := Flags()
 	for _, g := range grants {
 		i := slices.IndexFunc(flags, func(f Flag) bool { return f.Name == g.Flag })
 		if i < 0 {
-			problems = append(problems, fmt.Sprintf("--%s is not a grant flag", text.Line(g.Flag)))
+			ps.add(0, "--%s is not a grant flag", g.Flag)
 			continue
 		}
 		cs, err := flags[i].changes(g.Value)
 		for _, c := range cs {
-			if !isList(c.path) && slices.ContainsFunc(all, c.contradicts) {
+			if c.path != nil && !isList(c.path) && slices.ContainsFunc(all, c.contradicts) {
 				err = errors.New("given twice, with different values")
 			}
 		}
 		if err != nil {
-			problems = append(problems, fmt.Sprintf("--%s: %v", g.Flag, err))
+			ps.add(0, "--%s: %v", g.Flag, err)
 			continue
 		}
 		all = append(all, cs...)
 	}
-	return all, problems
+	return all, ps
 }
 
 func (c change) contradicts(other change) bool {
@@ -94,6 +113,10 @@ func (c change) contradicts(other change) bool {
 func (f Flag) changes(value string) ([]change, error) {
 	to := func(value string, path ...string) change { return change{f.Name, path, value} }
 	switch {
+	case f.Name == "no-catalog": // no catalog applies, so it holds
+		return nil, nil
+	case f.Reserved && f.key == "":
+		return []change{to(value)}, nil
 	case f.Switch:
 		on, err := parseBool(value)
 		return []change{to(strconv.FormatBool(on != f.negated), strings.Split(f.key, ".")...)}, err
@@ -110,16 +133,16 @@ func (f Flag) changes(value string) ([]change, error) {
 	if err := checkSecretName(name); err != nil {
 		return nil, err
 	}
-	cs := []change{to(string(manifest.FromEnv)+":"+name, "secrets", name, "from")}
 	if f.Name == "expose-secret" {
 		if brokered {
 			return nil, errors.New("takes a variable's name alone; allow its hosts with --allow")
 		}
-		return append(cs, to("true", "secrets", name, "expose")), nil
+		return []change{to("true", "secrets", name, "expose")}, nil
 	}
 	if hosts == "" {
 		return nil, errors.New("names no host; write NAME@HOST, as in GITHUB_TOKEN@api.github.com")
 	}
+	var cs []change
 	for host := range strings.SplitSeq(hosts, ",") {
 		cs = append(cs, to(strings.TrimSpace(host), "secrets", name, "hosts"))
 	}

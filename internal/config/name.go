@@ -46,12 +46,16 @@ func deriveName(argv []string) string {
 		} else {
 			name = scriptName(operand(args, "run", "python"))
 		}
-	case "node", "nodejs", "deno", "tsx", "python", "ruby", "sh", "bash":
-		name = scriptName(operand(args, "run"))
 	default:
-		name = scriptName(argv[0])
+		if name = scriptName(argv[0]); interprets(program) {
+			name = scriptName(operand(args, "run"))
+		}
 	}
 	return cmp.Or(slug(name), slug(program), "command")
+}
+
+func interprets(program string) bool {
+	return slices.Contains(strings.Fields("node nodejs bun deno tsx python ruby sh bash"), strings.TrimRight(program, "0123456789."))
 }
 
 // operand is the first word that is not an option, its value or a subcommand.

@@ -32,14 +32,11 @@ func FindCaller() (Caller, error) {
 
 const projectVariable = "${project}"
 
-// errNoProject is a fault of where Bulkhead was started, not of the config.
-var errNoProject = errors.New(projectVariable + " has no meaning here")
-
 // project is the caller's git root, or else its folder. It is never the home
 // folder or one above it, where desktop clients tend to start.
 func (c Caller) project() (string, error) {
 	if c.holdsHome(c.Dir) {
-		return "", fmt.Errorf("%w: Bulkhead was started in %s, which is not a project; start the client in one, or write the path out", errNoProject, quote(c.Dir))
+		return "", situationalError{fmt.Errorf("%s has no meaning, as Bulkhead was started in %s; start it in a project, or write the path out", projectVariable, quote(c.Dir))}
 	}
 	for dir := c.Dir; !c.holdsHome(dir); dir = filepath.Dir(dir) {
 		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {

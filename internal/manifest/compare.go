@@ -13,7 +13,8 @@ type Difference int
 // The differences, from least to most.
 const (
 	Same Difference = iota
-	// NetworkOnly is a change of mode, allow, deny or private, and nothing else.
+	// NetworkOnly is a change of mode, allow, deny or private, and nothing
+	// else, for a server whose traffic passes the gateway.
 	NetworkOnly
 	Different
 )
@@ -24,15 +25,17 @@ func (m *Manifest) Compare(next *Manifest) Difference {
 		return Same
 	}
 	rest := *next
-	rest.Network = m.Network
-	if m.Network.CA == next.Network.CA && m.Digest() == rest.Digest() {
+	rest.Network, rest.Origin.StatesMode = m.Network, m.Origin.StatesMode
+	gated := m.Isolation != Process && m.Network.Mode != Direct && next.Network.Mode != Direct
+	if gated && m.Network.CA == next.Network.CA && m.Digest() == rest.Digest() {
 		return NetworkOnly
 	}
 	return Different
 }
 
 // Digest is a SHA-256, in hex, of the whole manifest. It covers the values
-// that JSON leaves out, so it belongs in private files only.
+// that JSON leaves out, so it belongs in private files only. It leaves out
+// Origin.SecretFiles, which other servers' entries change.
 func (m *Manifest) Digest() string {
 	var headers map[string]string
 	if m.Remote != nil {
@@ -42,6 +45,6 @@ func (m *Manifest) Digest() string {
 	if err := json.NewEncoder(h).Encode(m); err != nil {
 		panic(err) // only a CPU limit that is not a number fails
 	}
-	fmt.Fprintf(h, "%q%q%q", m.Command, m.Env, headers)
+	fmt.Fprintf(h, "%q%q%q%t", m.Command, m.Env, headers, m.Origin.StatesMode)
 	return hex.EncodeToString(h.Sum(nil))
 }

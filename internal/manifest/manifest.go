@@ -50,6 +50,10 @@ type Origin struct {
 	DefaultFile bool `json:"-"`
 	// Named is set if a person chose Name. Else it is derived from the command.
 	Named bool `json:"named"`
+	// SecretFiles lists the source files of all secrets in File, which no server may see.
+	SecretFiles []string `json:"-"`
+	// StatesMode is set if a person wrote the network mode, rather than leaving the default.
+	StatesMode bool `json:"-"`
 }
 
 // Isolation names a backend.

@@ -1,0 +1,150 @@
+// Package config compiles grant flags and config files to manifests.
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+// Config is a config file with no faults. It never changes.
+type Config struct {
+	File string // absolute
+
+	caller      Caller
+	data        []byte
+	missing     bool
+	doc         *document
+	foreign     bool     // the file is a client's
+	serversAt   []string // the keys that lead to the servers
+	servers     []server
+	profiles    map[string][]string
+	secretFiles []string
+}
+
+type server struct {
+	name     string
+	entry    pair
+	disabled bool
+}
+
+// Load reads file or, if that is empty, the user's own config, which need not
+// exist. Its error lists every fault.
+func Load(caller Caller, file string) (*Config, error) {
+	if file == "" {
+		cfg, err := Load(caller, caller.Dirs.ConfigFile())
+		if errors.Is(err, fs.ErrNotExist) {
+			return &Config{File: caller.Dirs.ConfigFile(), caller: caller, missing: true}, nil
+		}
+		return cfg, err
+	}
+	file, err := caller.path(file, caller.Dir)
+	if err != nil {
+		return nil, fault.Usage("--config: %w", err).Fix("give the path of a config file")
+	}
+	data, err := readFile(file)
+	if err != nil {
+		return nil, err
+	}
+	return compile(caller, file, data)
+}
+
+func readFile(file string) ([]byte, error) {
+	unreadable := func(err error) error {
+		return fault.New(fault.ExitUsage, "bad_config", "the config can't be read: %w", err).Fix("check its path and permissions")
+	}
+	f, err := os.Open(file)
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	defer f.Close()
+	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
+	if err == nil && len(data) > maxSize {
+		err = fmt.Errorf("%s is larger than %d MiB", file, maxSize>>20)
+	}
+	if err != nil {
+		return nil, unreadable(err)
+	}
+	return data, nil
+}
+
+// Names lists the servers of a profile, or all for an empty one, in the file's
+// order and without those that are disabled.
+func (c *Config) Names(profile string) ([]string, error) {
+	members, ok := c.profiles[profile]
+	if !ok && profile != "" {
+		return nil, fault.New(fault.ExitUsage, "unknown_profile", "%s has no profile %s", c.File, quote(profile)).
+			Fix("%s", choose(profile, slices.Sorted(maps.Keys(c.profiles)), "add it under profiles"))
+	}
+	var names []string
+	for _, s := range c.servers {
+		if !s.disabled && (profile == "" || slices.Contains(members, s.name)) {
+			names = append(names, s.name)
+		}
+	}
+	return names, nil
+}
+
+// Server compiles one server, with grants added. It can fail for one server
+// and not the rest, as when ${project} has no meaning where Bulkhead started.
+func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error) {
+	s, err := c.find(name)
+	if err != nil {
+		return nil, err
+	}
+	if s.disabled {
+		return nil, fault.New(fault.ExitUsage, "server_disabled", "%s:%d: %s is disabled", c.File, s.entry.key.line, s.name).Fix("enable it there")
+	}
+	d := c.draft(s)
+	d.Origin.SecretFiles = c.SecretFiles()
+	return d.compile(grants)
+}
+
+// SecretFiles lists the files that any server's secrets are read from.
+func (c *Config) SecretFiles() []string { return slices.Clone(c.secretFiles) }
+
+func (c *Config) draft(s server) *draft {
+	d := newDraft(c.caller, s.name)
+	d.Origin = manifest.Origin{File: c.File, DefaultFile: c.File == c.caller.Dirs.ConfigFile(), Named: true}
+	d.base, d.foreign = filepath.Dir(c.File), c.foreign
+	d.read(s.entry)
+	return d
+}
+
+func (c *Config) find(name string) (server, error) {
+	for _, s := range c.servers {
+		if s.name == name || s.entry.key.text == name {
+			return s, nil
+		}
+	}
+	var names []string
+	for _, s := range c.servers {
+		names = append(names, s.name)
+	}
+	reason := fmt.Sprintf("%s has no server %s", c.File, quote(name))
+	if c.missing {
+		reason = fmt.Sprintf("there is no server %s, as %s does not exist", quote(name), c.File)
+	}
+	return server{}, fault.New(fault.ExitUsage, "unknown_server", "%s", reason).
+		Fix("%s; if it is a command, put -- before it", choose(name, names, "add it there, or name another file with --config"))
+}
+
+// choose suggests what was meant by a name that is not among choices.
+func choose(name string, choices []string, none string) string {
+	if best, edits := nearest(name, choices); best == "" {
+		return none
+	} else if edits <= 2 {
+		return "the nearest is " + best
+	}
+	return "it has " + text.Cut(strings.Join(choices, ", "), 400)
+}

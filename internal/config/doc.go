@@ -1,2 +1,0 @@
-// Package config compiles grant flags and config files to manifests.
-package config
