@@ -1,0 +1,95 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/transport"
+	"github.com/bulkhead/bulkhead/internal/transport/endpoint"
+)
+
+const (
+	tokenVariable = "BULKHEAD_TOKEN"
+	shortToken    = 16
+)
+
+// httpFlags choose Streamable HTTP toward clients in place of stdio.
+type httpFlags struct {
+	set    *pflag.FlagSet
+	config endpoint.Config
+}
+
+func addHTTPFlags(cmd *cobra.Command) *httpFlags {
+	f := &httpFlags{set: pflag.NewFlagSet("http", pflag.ContinueOnError)}
+	c := &f.config
+	f.set.StringVar(&c.Addr, "http", "", "serve Streamable HTTP at /mcp on this `address`; a port alone is on loopback")
+	f.set.BoolVar(&c.NoAuth, "no-auth", false, "with --http on loopback, ask for no bearer token")
+	f.set.StringVar(&c.CertFile, "tls-cert", "", "with --http, serve TLS with the certificate chain in this PEM `file`")
+	f.set.StringVar(&c.KeyFile, "tls-key", "", "the PEM `file` with that certificate's key")
+	f.set.StringArrayVar(&c.Hosts, "http-host", nil, "with --http, another `name` by which clients reach the endpoint (repeats)")
+	f.set.StringArrayVar(&c.Origins, "http-origin", nil, "with --http, an `origin` whose web pages may use the endpoint (repeats)")
+	f.set.IntVar(&c.MaxSessions, "max-sessions", endpoint.DefaultMaxSessions, "with --http, the most sessions open at once")
+	f.set.DurationVar(&c.SessionIdle, "session-idle", endpoint.DefaultSessionIdle, "with --http, how long an unused session lasts")
+	cmd.Flags().AddFlagSet(f.set)
+	return f
+}
+
+// chosen reports whether --http was given, and refuses its companions without it.
+func (f *httpFlags) chosen() (chosen bool, err error) {
+	if f.set.Changed("http") {
+		return true, nil
+	}
+	f.set.VisitAll(func(flag *pflag.Flag) {
+		if flag.Changed {
+			err = fault.Usage("--%s needs --http", flag.Name).Fix("add --http 127.0.0.1:8080, or leave it out to serve on stdio")
+		}
+	})
+	return false, err
+}
+
+// serve answers clients until ctx ends.
+func (f *httpFlags) serve(ctx context.Context, d dirs.Dirs, gateway transport.Gateway) error {
+	e, err := endpoint.Listen(f.config)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	token, advice, err := f.token(d, e)
+	if err != nil {
+		return err
+	}
+	if !e.Addr().Addr().IsLoopback() && f.config.CertFile == "" {
+		advice += "\n  the token and all messages cross the network in clear: add --tls-cert and --tls-key, or put a TLS proxy in front"
+	}
+	warn("listening on " + e.URL() + "\n  " + advice)
+	return e.Serve(ctx, gateway, token, warn)
+}
+
+// token returns the bearer token, and words that say where to find it.
+func (f *httpFlags) token(d dirs.Dirs, e *endpoint.Endpoint) (token, advice string, err error) {
+	if f.config.NoAuth {
+		return "", "no token is asked for: any program or user on this machine can call the tools", nil
+	}
+	value, given := os.LookupEnv(tokenVariable)
+	if !given {
+		// One for each port, so that a client of one endpoint can't use another.
+		path := filepath.Join(d.State, "http", fmt.Sprintf("%d.token", e.Addr().Port()))
+		token, err = endpoint.StoredToken(path)
+		return token, "the bearer token is in " + path, err
+	}
+	if token, err = endpoint.ParseToken(value); err != nil {
+		return "", "", fault.Usage("%s: %w", tokenVariable, err).Fix("unset it to have a token generated")
+	}
+	advice = "the bearer token is the value of " + tokenVariable
+	if len(token) < shortToken {
+		advice += ", which is short enough to guess"
+	}
+	return token, advice, nil
+}

@@ -1,0 +1,187 @@
+// Package endpoint serves a gateway to clients over Streamable HTTP, in both
+// protocol eras.
+package endpoint
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"log"
+	"net"
+	"net/http"
+	"net/netip"
+	"strconv"
+	"strings"
+	"time"
+
+	"golang.org/x/net/netutil"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/transport"
+)
+
+// The defaults of Config.
+const (
+	DefaultMaxSessions = 64
+	DefaultSessionIdle = 30 * time.Minute
+)
+
+const (
+	maxConnections = 1024
+	maxRequests    = 512 // open at once; below maxConnections, so that a refusal can be sent
+	maxHeaderBytes = 64 << 10
+	headerTimeout  = 10 * time.Second
+	bodyTimeout    = 2 * time.Minute
+	idleTimeout    = 2 * time.Minute
+	shutdownGrace  = time.Second
+)
+
+// Config says where to listen, and for whom.
+type Config struct {
+	// Addr is PORT, :PORT or HOST:PORT. Without a host it is on loopback.
+	Addr string
+	// NoAuth serves without a token, which only loopback may.
+	NoAuth            bool
+	CertFile, KeyFile string
+	// Hosts and Origins are accepted beside the endpoint's own.
+	Hosts, Origins []string
+	MaxSessions    int
+	SessionIdle    time.Duration
+}
+
+// Endpoint is an open listener.
+type Endpoint struct {
+	config   Config
+	listener net.Listener
+	tls      *tls.Config
+	access   *access
+}
+
+// Listen checks the config and opens its address.
+func Listen(c Config) (*Endpoint, error) {
+	if c.MaxSessions < 1 || c.SessionIdle <= 0 {
+		return nil, fault.Usage("--max-sessions and --session-idle must be above zero")
+	}
+	host, addr, err := listenAddr(c.Addr)
+	if err != nil {
+		return nil, err
+	}
+	if c.NoAuth && !addr.IP.IsLoopback() {
+		return nil, fault.Usage("--no-auth is for loopback only, and other machines can reach %s", c.Addr).
+			Fix("leave out --no-auth, or listen on 127.0.0.1:%d", addr.Port)
+	}
+	e := &Endpoint{config: c}
+	if e.tls, err = loadTLS(c.CertFile, c.KeyFile); err != nil {
+		return nil, err
+	}
+	if e.access, err = newAccess(c, host, addr.IP.IsLoopback(), e.tls); err != nil {
+		return nil, err
+	}
+	network := "tcp"
+	if addr.IP.To4() != nil {
+		network = "tcp4" // else 0.0.0.0 would mean IPv6 too
+	}
+	if e.listener, err = net.ListenTCP(network, addr); err != nil {
+		return nil, fault.New(fault.ExitFailed, "listen_failed", "%w", err).Fix("choose another address with --http; port 0 picks a free one")
+	}
+	return e, nil
+}
+
+func listenAddr(s string) (host string, addr *net.TCPAddr, err error) {
+	host, port, err := net.SplitHostPort(s)
+	if err != nil {
+		host, port = "", s
+	}
+	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+		return "", nil, fault.Usage("--http %q is not an address", s).Fix("give a port, or a host and a port such as 127.0.0.1:8080")
+	}
+	if host == "" || strings.EqualFold(host, "localhost") {
+		host = "127.0.0.1"
+	}
+	if addr, err = net.ResolveTCPAddr("tcp", net.JoinHostPort(host, port)); err != nil {
+		return "", nil, fault.Usage("--http %s: %w", s, err).Fix("give an address of this machine, such as 127.0.0.1:%s", port)
+	}
+	return host, addr, nil
+}
+
+func loadTLS(certFile, keyFile string) (*tls.Config, error) {
+	if certFile == "" && keyFile == "" {
+		return nil, nil
+	}
+	if certFile == "" || keyFile == "" {
+		return nil, fault.Usage("--tls-cert and --tls-key go together")
+	}
+	cert, err := tls.LoadX509KeyPair(certFile, keyFile)
+	if err != nil {
+		return nil, fault.Usage("can't load the TLS certificate: %w", err).Fix("--tls-cert and --tls-key take PEM files, the key without a passphrase")
+	}
+	return &tls.Config{Certificates: []tls.Certificate{cert}, MinVersion: tls.VersionTLS12}, nil
+}
+
+// Addr is where the endpoint listens.
+func (e *Endpoint) Addr() netip.AddrPort {
+	addr := e.listener.Addr().(*net.TCPAddr).AddrPort()
+	return netip.AddrPortFrom(addr.Addr().Unmap(), addr.Port())
+}
+
+// URL is what a client is given.
+func (e *Endpoint) URL() string {
+	if e.tls != nil {
+		return "https://" + e.Addr().String() + mcpPath
+	}
+	return "http://" + e.Addr().String() + mcpPath
+}
+
+// Close releases the address.
+func (e *Endpoint) Close() error { return e.listener.Close() }
+
+// Serve answers clients that hold the token until ctx ends, and returns once
+// the gateway has let go of them all.
+func (e *Endpoint) Serve(ctx context.Context, gateway transport.Gateway, token string, notify func(string)) error {
+	if token == "" && !e.config.NoAuth {
+		return errors.New("the endpoint has no token")
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	e.access.setToken(token)
+	h := newHandler(ctx, gateway, e.access, e.config)
+	server := &http.Server{
+		Handler:           h,
+		TLSConfig:         e.tls,
+		BaseContext:       func(net.Listener) context.Context { return ctx },
+		ReadHeaderTimeout: headerTimeout,
+		IdleTimeout:       idleTimeout,
+		MaxHeaderBytes:    maxHeaderBytes,
+		ErrorLog:          log.New(serverLog(notify), "", 0),
+	}
+	failed := make(chan error, 1)
+	go func() {
+		if l := netutil.LimitListener(e.listener, maxConnections); e.tls != nil {
+			failed <- server.ServeTLS(l, "", "")
+		} else {
+			failed <- server.Serve(l)
+		}
+	}()
+	var err error
+	select {
+	case err = <-failed:
+	case <-ctx.Done():
+	}
+	cancel()
+	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
+	defer stop()
+	_ = server.Shutdown(grace)
+	_ = server.Close()
+	h.clients.wait()
+	return err
+}
+
+// serverLog leaves out what any stranger can cause, such as a failed handshake.
+type serverLog func(string)
+
+func (notify serverLog) Write(p []byte) (int, error) {
+	if s := strings.TrimSpace(string(p)); strings.Contains(s, "panic serving") || strings.Contains(s, "Accept error") {
+		notify(s)
+	}
+	return len(p), nil
+}

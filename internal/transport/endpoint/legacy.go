@@ -1,0 +1,125 @@
+package endpoint
+
+import (
+	"net/http"
+
+	"github.com/bulkhead/bulkhead/internal/text"
+	"github.com/bulkhead/bulkhead/internal/transport/header"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+func (h *handler) initialize(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
+	if m.Kind != wire.Request {
+		return refuse(http.StatusBadRequest, "initialize needs an id")
+	}
+	s := h.clients.open()
+	if s == nil {
+		return refuseRequest(m.ID, http.StatusServiceUnavailable, wire.CodeInternal,
+			"%d sessions are open already\n  end one, or start Bulkhead with a higher --max-sessions", h.clients.limit)
+	}
+	defer func() {
+		h.clients.release(s)
+		if !s.initialized() {
+			h.clients.end(s)
+		}
+	}()
+	w.Header().Set(header.Session, s.id)
+	out := newStream(r)
+	out.status = func(response *wire.Message) int {
+		if response.Failed() {
+			w.Header().Del(header.Session)
+		}
+		return http.StatusOK
+	}
+	return s.post(w, r, post{messages: []*wire.Message{m}}, out)
+}
+
+// hold finds the request's session. The caller releases it.
+func (h *handler) hold(r *http.Request) (*session, *refusal) {
+	if v := r.Header.Get(header.Version); modern(v) {
+		return nil, refuse(http.StatusBadRequest, "a session can't use the protocol version %q", text.Cut(v, 100))
+	}
+	s := h.clients.hold(r.Header.Get(header.Session))
+	if s == nil {
+		return nil, sessionGone()
+	}
+	return s, nil
+}
+
+func sessionGone() *refusal {
+	return refuse(http.StatusNotFound, "the session has ended or expired: start again with initialize")
+}
+
+func (h *handler) postInSession(w http.ResponseWriter, r *http.Request, p post) *refusal {
+	s, no := h.hold(r)
+	if no != nil {
+		return no
+	}
+	defer h.clients.release(s)
+	return s.post(w, r, p, newStream(r))
+}
+
+func (s *session) post(w http.ResponseWriter, r *http.Request, p post, out *stream) *refusal {
+	out.batch = p.batch
+	for _, invalid := range p.invalid {
+		if invalid.Kind == wire.Response {
+			// A server is waiting for this one.
+			s.deliver(r.Context(), delivery{err: invalid})
+		}
+		if !p.batch {
+			return &refusal{http.StatusBadRequest, invalid.Answer()}
+		}
+		_ = out.push(invalid.Answer(), false)
+	}
+	var ids []wire.ID
+	for _, m := range p.messages {
+		if m.Kind == wire.Request {
+			ids = append(ids, m.ID)
+		}
+	}
+	if len(ids) == 0 {
+		out.close()
+	} else if err := s.expect(ids, out); err != nil {
+		return refuse(http.StatusBadRequest, "%v", err)
+	}
+	defer s.forget(ids, out)
+	for _, m := range p.messages {
+		if !s.deliver(r.Context(), delivery{message: m}) {
+			return sessionGone()
+		}
+		if m.Method == "notifications/cancelled" {
+			s.cancelled(m.Get("params", "requestId").ID())
+		}
+	}
+	if len(ids) == 0 && len(p.invalid) == 0 {
+		w.WriteHeader(http.StatusAccepted)
+	} else {
+		out.answer(r.Context(), w)
+	}
+	return nil
+}
+
+func (h *handler) listen(w http.ResponseWriter, r *http.Request) *refusal {
+	if !accepts(r, header.EventStream) {
+		return refuse(http.StatusNotAcceptable, "Accept must list %s", header.EventStream)
+	}
+	s, no := h.hold(r)
+	if no != nil {
+		return no
+	}
+	defer h.clients.release(s)
+	out := newStream(r)
+	defer s.listen(out)()
+	out.sendEvents(r.Context(), w, nil)
+	return nil
+}
+
+func (h *handler) endSession(w http.ResponseWriter, r *http.Request) *refusal {
+	s, no := h.hold(r)
+	if no != nil {
+		return no
+	}
+	h.clients.end(s)
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,106 @@
+package endpoint
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/transport"
+	"github.com/bulkhead/bulkhead/internal/transport/header"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+const listTimeout = 30 * time.Second
+
+// exchange is a modern request as a client of the gateway.
+type exchange struct {
+	request  *wire.Message
+	received bool
+	send     func(*wire.Message) error
+}
+
+func (*exchange) Kind() transport.Kind { return transport.Stateless }
+
+func (e *exchange) Receive() (*wire.Message, error) {
+	if e.received {
+		return nil, io.EOF
+	}
+	e.received = true
+	return e.request, nil
+}
+
+func (e *exchange) Send(m *wire.Message, _ wire.ID) error { return e.send(m) }
+
+func (h *handler) stateless(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
+	switch m.Kind {
+	case wire.Response:
+		return refuse(http.StatusBadRequest, "in this revision, clients send no responses")
+	case wire.Notification:
+		// None is defined, and with no session it could only name another client's request.
+		w.WriteHeader(http.StatusAccepted)
+		return nil
+	}
+	if m.Meta(wire.MetaVersion).Text() == "" {
+		return refuseRequest(m.ID, http.StatusBadRequest, wire.CodeInvalidParams, "_meta lacks %s", wire.MetaVersion)
+	}
+	if err := h.checkHeaders(r, m); err != nil {
+		return refuseRequest(m.ID, http.StatusBadRequest, wire.CodeHeaderMismatch, "%v", err)
+	}
+	out := newStream(r)
+	out.status = modernStatus
+	client := &exchange{request: m, send: func(reply *wire.Message) error {
+		if m.Method == "tools/list" {
+			h.tools.Learn(reply)
+		}
+		return out.push(reply, reply.Kind == wire.Response)
+	}}
+	// The request's context ends when the client hangs up, which is how it cancels.
+	h.clients.start(r.Context(), client, func(err error) { _ = out.push(unanswered(m.ID, err), true) })
+	out.answer(r.Context(), w)
+	return nil
+}
+
+func (h *handler) checkHeaders(r *http.Request, m *wire.Message) error {
+	if err := header.Check(r.Header, m); err != nil {
+		return err
+	}
+	if params, known := h.tools.Params(m); known && header.CheckParams(r.Header, m, params) == nil {
+		return nil
+	}
+	// The tool is new to this endpoint, or may have changed.
+	ctx, cancel := context.WithTimeout(r.Context(), listTimeout)
+	defer cancel()
+	h.tools.Refresh(m, func(list *wire.Message) (response *wire.Message) {
+		done := make(chan struct{})
+		h.clients.start(ctx, &exchange{request: list, send: func(reply *wire.Message) error {
+			if reply.Kind == wire.Response {
+				response = reply
+			}
+			return nil
+		}}, func(error) { close(done) })
+		<-done
+		return response
+	})
+	params, _ := h.tools.Params(m)
+	return header.CheckParams(r.Header, m, params)
+}
+
+func modernStatus(response *wire.Message) int {
+	switch response.ErrorCode() {
+	case wire.CodeMethodNotFound:
+		return http.StatusNotFound
+	case wire.CodeInvalidParams, wire.CodeHeaderMismatch, wire.CodeMissingCapability, wire.CodeUnsupportedVersion:
+		return http.StatusBadRequest
+	}
+	return http.StatusOK
+}
+
+// unanswered fails a request that the gateway left open.
+func unanswered(id wire.ID, cause error) *wire.Message {
+	reason := "the connection ended before the response"
+	if cause != nil {
+		reason += ": " + cause.Error()
+	}
+	return wire.NewError(id, wire.CodeInternal, "bulkhead: "+reason, nil)
+}
