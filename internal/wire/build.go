@@ -1,6 +1,12 @@
 package wire
 
-import "slices"
+import (
+	"bytes"
+	"slices"
+)
+
+// replaced is the parent of a field whose object is no longer in the line.
+const replaced = -2
 
 // NewRequest makes a request. Params may be nil.
 func NewRequest(id ID, method string, params Value) *Message {
@@ -69,32 +75,56 @@ func (m *Message) WithID(id ID) *Message {
 	return m.With(Value(id), "id")
 }
 
-// With is Value.With for a message. Replacing an id, a name or a token costs
-// one copy and no scan.
+// With is Value.With for a message. Setting a member of the body or of its
+// _meta costs one copy of the message and no scan of it.
 func (m *Message) With(value Value, path ...string) *Message {
 	at, rest := m.find(path)
 	if value == nil && m.Get(path...) == nil {
 		return m
 	}
-	if at < 0 || len(rest) > 0 || value == nil || m.indexed(at) {
+	if at < 0 || value == nil {
 		return assemble(Value(m.Bytes()).With(value, path...))
 	}
-	old := m.fields[at]
+	f := m.fields[at]
+	old := Value(m.line[f.start:f.end])
+	if len(rest) > 0 && m.indexed(at) && old.IsObject() && len(bytes.TrimSpace(old[1:])) > 1 {
+		added := Value(nil).With(value, rest...)
+		c := m.splice(f.end-1, f.end-1, slices.Concat(Value(","), added[1:len(added)-1]))
+		c.reindex(added, at, f.end-1)
+		return c
+	}
+	value = old.With(value, rest...)
+	c := m.splice(f.start, f.end, value)
+	if c.indexed(at) {
+		for i := range c.fields {
+			if c.fields[i].parent == at {
+				c.fields[i].parent = replaced
+			}
+		}
+		if value.IsObject() {
+			c.reindex(value, at, f.start)
+		}
+	}
+	if f.parent < 0 {
+		c.Method, c.ID = c.Get("method").Text(), c.Get("id").ID()
+	}
+	return c
+}
+
+// splice replaces a range of the line, and moves the fields that lie after it.
+func (m *Message) splice(from, to int, text Value) *Message {
 	c := *m
-	c.line = slices.Concat(m.line[:old.start], value, m.line[old.end:])
+	c.line = slices.Concat(m.line[:from], text, m.line[to:])
 	c.fields = slices.Clone(m.fields)
 	shift := len(c.line) - len(m.line)
 	for i := range c.fields {
 		f := &c.fields[i]
-		if f.start >= old.end {
+		if f.start >= to {
 			f.start += shift
 		}
-		if f.end >= old.end {
+		if f.end >= to && f.end > from {
 			f.end += shift
 		}
-	}
-	if old.parent < 0 {
-		c.Method, c.ID = c.Get("method").Text(), c.Get("id").ID()
 	}
 	return &c
 }

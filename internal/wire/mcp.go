@@ -42,3 +42,14 @@ func (m *Message) Failed() bool { return m.Get("error").Present() }
 
 // ErrorCode is an error response's code, and 0 for any other message.
 func (m *Message) ErrorCode() int { return m.Get("error", "code").Int() }
+
+// Modern reports whether a request names its protocol version, as modern ones do.
+func (m *Message) Modern() bool { return m.Method != "initialize" && m.Meta(MetaVersion) != nil }
+
+// MayAsk reports whether a server may ask for input while it handles this request.
+func (m *Message) MayAsk() bool {
+	return m.Method == "tools/call" || m.Method == "prompts/get" || m.Method == "resources/read"
+}
+
+// Listens reports whether m opens a subscription, which has no end of its own.
+func (m *Message) Listens() bool { return m.Method == "subscriptions/listen" }

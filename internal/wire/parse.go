@@ -16,7 +16,7 @@ type Invalid struct {
 	Code   int // CodeParse or CodeInvalidRequest
 	Reason string
 	// Kind and ID are what the input seems to have meant, so that whoever waits
-	// on it can be told. Kind is zero if it looks like no message at all.
+	// on it can be told. Kind is zero if it has no method, result or error.
 	Kind Kind
 	ID   ID
 	// Start holds the first bytes of the input.
@@ -28,7 +28,7 @@ func (e *Invalid) Error() string { return e.Reason }
 // Answer is the error response for the sender.
 func (e *Invalid) Answer() *Message {
 	id := e.ID
-	if e.Kind != Request {
+	if e.Kind == Response {
 		id = ""
 	}
 	return NewError(id, e.Code, "bulkhead: refused a message: "+e.Reason, nil)

@@ -71,7 +71,7 @@ func (s *skimmer) invalid(cause error) *Invalid {
 	switch {
 	case s.outcome && !s.method:
 		e.Kind = Response
-	case s.id != "":
+	case s.method && s.id != "":
 		e.Kind = Request
 	case s.method:
 		e.Kind = Notification

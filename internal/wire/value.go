@@ -151,6 +151,23 @@ func (v Value) With(value Value, path ...string) Value {
 	return slices.Concat(v[:len(v)-1], Value(","), added[1:])
 }
 
+// Or returns v, or other if v is missing or null.
+func (v Value) Or(other Value) Value {
+	if v.Present() {
+		return v
+	}
+	return other
+}
+
+// Canonical returns v with its keys sorted and no white space, for comparing.
+func (v Value) Canonical() string {
+	c := jsontext.Value(slices.Clone(v))
+	if c.Canonicalize(lenient...) != nil {
+		return string(v)
+	}
+	return string(c)
+}
+
 // Append returns the array v with one more item.
 func (v Value) Append(item Value) Value {
 	return Array(append(slices.Collect(v.Items()), item)...)

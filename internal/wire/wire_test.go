@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"reflect"
 	"strings"
 	"testing"
 )
@@ -48,7 +47,7 @@ var invalid = []struct {
 	{`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":["a"]}`, `"params"`, Request, "1"},
 	{`{"jsonrpc":"2.0","id":1,"method":"tools/call","result":{}}`, "both", Request, "1"},
 	{`{"jsonrpc":"2.0","id":1,"result":{},"error":{}}`, "one of", Response, "1"},
-	{`{"jsonrpc":"2.0","id":1}`, "one of", Request, "1"},
+	{`{"jsonrpc":"2.0","id":1}`, "one of", 0, "1"},
 	{`{"jsonrpc":"2.0","method":"x","params":{"a":` + strings.Repeat("[", MaxDepth) + strings.Repeat("]", MaxDepth) + `},"id":5}`, "deep", Request, "5"},
 }
 
@@ -158,10 +157,16 @@ func FuzzParse(f *testing.F) {
 			Value(loose.ID).ID() != m.ID || !bytes.Equal(loose.Params, m.Get("params")) {
 			t.Fatalf("encoding/json reads %+v, %v", loose, err)
 		}
-		for _, edited := range []*Message{m.WithID(`"other"`), m.With(Int(1), "params", "_meta", "progressToken"), m.With(nil, "params", "name")} {
-			again, err := Parse(bytes.Clone(edited.Bytes()))
-			if err != nil || !reflect.DeepEqual(again, edited) {
-				t.Fatalf("%s: %+v, %v", edited.Bytes(), again, err)
+		paths := [][]string{{"id"}, {"params", "_meta", "progressToken"}, {"params", "name"}, {"params", "_meta"}, {"params", "a", "b"}, {"params"}}
+		for _, value := range []Value{Int(100), Value(`{"name":"n"}`), nil} {
+			for _, path := range paths {
+				want := Value(m.Bytes()).With(value, path...)
+				m = m.With(value, path...)
+				for _, read := range paths {
+					if !json.Valid(m.Bytes()) || !bytes.Equal(m.Get(read...), want.Get(read...)) {
+						t.Fatalf("%s: %v is %s, want %s", m.Bytes(), read, m.Get(read...), want.Get(read...))
+					}
+				}
 			}
 		}
 	})

@@ -1,0 +1,203 @@
+package exchange
+
+import (
+	"crypto/rand"
+	"maps"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+// Outbox holds the calls that were sent over one connection and await an answer.
+// It gives each an id and a progress token that are unique there. The zero value is ready.
+type Outbox struct {
+	mu     sync.Mutex
+	prefix string
+	count  int
+	open   map[wire.ID]*sent
+	tokens map[wire.ID]*sent
+	closed error
+}
+
+type sent struct {
+	call      *Call
+	id, token wire.ID
+	order     int
+	patience  time.Duration
+	timer     *time.Timer
+}
+
+// Start sends a call. With a patience above zero, the call is cancelled and
+// fails when that long has passed without progress.
+func (o *Outbox) Start(c *Call, patience time.Duration, send func(*wire.Message) error) {
+	if c.Cancelled() {
+		c.Reply(nil, ErrCancelled)
+		return
+	}
+	s := &sent{call: c, id: c.Request.ID, token: c.Request.Meta("progressToken").ID(), patience: patience}
+	abort := func(note *wire.Message, err error) {
+		if !o.remove(s) {
+			return
+		}
+		// The protocol forbids cancelling the handshake. A failed send ends the connection by itself.
+		if c.Request.Method != "initialize" {
+			_ = send(note.With(wire.Value(s.id), "params", "requestId"))
+		}
+		c.Reply(nil, err)
+	}
+	renamed, err := o.add(s, func() {
+		abort(cancelNote("timed out"), fault.New(fault.ExitTimeout, "timeout", "%s timed out after %s without progress", c.Request.Method, patience).
+			Fix("to wait longer, raise --timeout or limits.timeout"))
+	})
+	if err != nil {
+		c.Reply(nil, err)
+		return
+	}
+	m := c.Request.WithID(s.id)
+	if renamed && s.token != "" {
+		m = m.With(wire.Value(s.token), "params", "_meta", "progressToken")
+	}
+	if err := send(m); err != nil && o.remove(s) {
+		c.Reply(nil, err)
+		return
+	}
+	c.OnCancel(func(note *wire.Message) { abort(note, ErrCancelled) })
+}
+
+func (o *Outbox) add(s *sent, expire func()) (renamed bool, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if o.closed != nil {
+		return false, o.closed
+	}
+	if o.open == nil {
+		o.open, o.tokens = map[wire.ID]*sent{}, map[wire.ID]*sent{}
+		o.prefix = "bulkhead-" + rand.Text()[:8] + "-"
+	}
+	o.count++
+	s.order = o.count
+	if renamed = !s.call.Verbatim || o.open[s.id.Key()] != nil; renamed {
+		s.id = wire.StringID(o.prefix + strconv.Itoa(o.count))
+		if s.token != "" {
+			s.token = s.id
+		}
+	}
+	o.open[s.id.Key()] = s
+	if s.token != "" {
+		o.tokens[s.token.Key()] = s
+	}
+	if s.patience > 0 {
+		s.timer = time.AfterFunc(s.patience, expire)
+	}
+	return renamed, nil
+}
+
+// remove reports whether s was still open. Whoever removes a call replies to it.
+func (o *Outbox) remove(s *sent) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if s == nil || o.open[s.id.Key()] != s {
+		return false
+	}
+	delete(o.open, s.id.Key())
+	if o.tokens[s.token.Key()] == s {
+		delete(o.tokens, s.token.Key())
+	}
+	if s.timer != nil {
+		s.timer.Stop()
+	}
+	return true
+}
+
+func (o *Outbox) find(id wire.ID) *sent {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.open[id.Key()]
+}
+
+// Find returns the open call that was sent under id, or nil.
+func (o *Outbox) Find(id wire.ID) *Call {
+	if s := o.find(id); s != nil {
+		return s.call
+	}
+	return nil
+}
+
+// Finish replies to the call that was sent under id, and reports whether one was open.
+func (o *Outbox) Finish(id wire.ID, response *wire.Message, err error) bool {
+	s := o.find(id)
+	if !o.remove(s) {
+		return false
+	}
+	if err == nil && s.call.Request.Listens() && response.Get("result", "_meta", wire.MetaSubscription) != nil {
+		response = response.With(wire.Value(s.call.Request.ID), "result", "_meta", wire.MetaSubscription)
+	}
+	s.call.Reply(response, err)
+	return true
+}
+
+// Progress hands a progress notification to its call, and reports whether one was open.
+func (o *Outbox) Progress(m *wire.Message) bool {
+	o.mu.Lock()
+	s := o.tokens[m.Get("params", "progressToken").ID().Key()]
+	if s != nil && s.timer != nil {
+		s.timer.Reset(s.patience)
+	}
+	o.mu.Unlock()
+	if s == nil {
+		return false
+	}
+	if token := s.call.Request.Meta("progressToken"); token.ID() != s.token {
+		m = m.With(token, "params", "progressToken")
+	}
+	if s.call.Back != nil {
+		s.call.Back.Notify(m)
+	}
+	return true
+}
+
+// Extend starts a call's time-out afresh.
+func (o *Outbox) Extend(c *Call) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	for _, s := range o.open {
+		if s.call == c && s.timer != nil {
+			s.timer.Reset(s.patience)
+		}
+	}
+}
+
+// Open lists the open calls, oldest first, without subscriptions.
+func (o *Outbox) Open() []*Call {
+	var calls []*Call
+	for _, s := range o.all() {
+		if !s.call.Request.Listens() {
+			calls = append(calls, s.call)
+		}
+	}
+	return calls
+}
+
+func (o *Outbox) all() []*sent {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.SortedFunc(maps.Values(o.open), func(a, b *sent) int { return a.order - b.order })
+}
+
+// Close fails the open calls, and all later ones, with err.
+func (o *Outbox) Close(err error) {
+	o.mu.Lock()
+	if o.closed == nil {
+		o.closed = err
+	}
+	o.mu.Unlock()
+	for _, s := range o.all() {
+		if o.remove(s) {
+			s.call.Reply(nil, err)
+		}
+	}
+}
