@@ -36,6 +36,10 @@ type Spec struct {
 	Env      []string
 	View     view.View
 	Egress   Egress
+	// LimitHit is told the first time that each limit is met.
+	LimitHit func(Limit)
+	// Notify tells the person how this start differs from the usual.
+	Notify func(message string)
 
 	Stdin, Stdout, Stderr *os.File
 }
@@ -46,20 +50,22 @@ type Process interface {
 	Signal(sig os.Signal) error
 	// Kill ends everything in the sandbox.
 	Kill()
-	// Wait returns once the sandbox is gone. Any number of callers may wait.
-	Wait() Exit
+	// Wait returns the exit status, or 128+n for a signal, once the sandbox
+	// is gone. Any number of callers may wait.
+	Wait() int
 	// SetHostPorts replaces the loopback ports that lead to Egress rather
 	// than to the sandbox's own loopback.
 	SetHostPorts([]HostPorts) error
 }
 
-// Exit is how a command ended.
-type Exit struct {
-	// Status is the exit status, or 128+n for a signal.
-	Status int
-	// Limits names the limits that were hit: "memory", "pids".
-	Limits []string
-}
+// Limit names a limit as the config does.
+type Limit string
+
+// The limits that a sandbox can meet.
+const (
+	Memory Limit = "memory"
+	Pids   Limit = "pids"
+)
 
 // Egress is a sandbox's one way out.
 type Egress interface {

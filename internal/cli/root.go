@@ -15,6 +15,7 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		execCommand(),
 		auditCommand(),
 	)
 	return root

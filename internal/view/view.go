@@ -2,19 +2,21 @@
 // each backend builds by its own means.
 package view
 
+import "io/fs"
+
 // Kind says what appears at a path.
 type Kind string
 
 // The kinds of entry.
 const (
-	Bind    Kind = "bind"    // the host's file or folder at the same path
+	Bind    Kind = "bind"    // the host's file, folder or symlink at the same path
 	Scratch Kind = "scratch" // an empty, writable folder in memory
-	Hide    Kind = "hide"    // an empty, read-only stand-in over a host path
+	Hide    Kind = "hide"    // an empty, read-only stand-in, which later entries may fill
 	Link    Kind = "link"    // a symlink to Data
 	File    Kind = "file"    // a read-only file that holds Data
 )
 
-// Entry is one path inside the sandbox.
+// Entry is one path inside the sandbox. No folder above it is a symlink.
 type Entry struct {
 	Kind Kind
 	Path string
@@ -24,6 +26,10 @@ type Entry struct {
 	Writable bool
 	// Private marks a folder of the server's own, where its Unix sockets work.
 	Private bool
+	// Guard marks an entry that hides or protects a path inside a grant.
+	Guard bool
+	// Covers is the host's file that a Guard was planned for.
+	Covers fs.FileInfo `json:"-"`
 }
 
 // View lists entries so that each comes after those above it.
@@ -31,4 +37,17 @@ type View struct {
 	Entries []Entry
 	Home    string
 	Dir     string // where the command starts
+	// Warnings are what a person should know about the grants.
+	Warnings []string
+}
+
+// Guarded lists the paths inside grants that are hidden, or else read-only.
+func (v View) Guarded(kind Kind) []string {
+	var paths []string
+	for _, e := range v.Entries {
+		if e.Guard && e.Kind == kind {
+			paths = append(paths, e.Path)
+		}
+	}
+	return paths
 }

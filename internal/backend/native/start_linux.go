@@ -1,0 +1,177 @@
+package native
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/capture"
+	"github.com/bulkhead/bulkhead/internal/cgroup"
+	"github.com/bulkhead/bulkhead/internal/channel"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/guest"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+)
+
+const (
+	startTimeout  = time.Minute
+	maxGuestFrame = 16 << 10
+)
+
+// Start implements backend.Backend.
+func (Backend) Start(ctx context.Context, spec backend.Spec) (_ backend.Process, err error) {
+	if err := supported(spec.Manifest); err != nil {
+		return nil, err
+	}
+	if slices.ContainsFunc(slices.Concat(spec.Args, spec.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
+		return nil, fault.Usage("an argument or a variable holds a NUL byte").Fix("remove it: no program can be given one")
+	}
+	s, err := startGuest(spec)
+	if err != nil {
+		return nil, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, startTimeout)
+	defer cancel()
+	abandon := context.AfterFunc(ctx, s.Kill)
+	err = s.build(ctx)
+	if !abandon() {
+		err = fault.NoSandbox("start_abandoned", "the sandbox's start was given up: %w", ctx.Err()).
+			Fix("if it took too long, look for a granted folder on a file system that hangs")
+	}
+	if err != nil {
+		s.destroy()
+		return nil, err
+	}
+	go s.supervise()
+	return s, nil
+}
+
+func startGuest(spec backend.Spec) (*sandbox, error) {
+	ours, theirs, err := channel.Pair()
+	if err != nil {
+		return nil, err
+	}
+	defer theirs.Close()
+	uid, gid := os.Geteuid(), os.Getegid()
+	process, err := os.StartProcess("/proc/self/exe", []string{guest.Name}, &os.ProcAttr{
+		// One thread for Go code, and no descriptors kept on the host's cgroup files.
+		Env:   []string{"GOMAXPROCS=1", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
+		Files: []*os.File{spec.Stdin, spec.Stdout, spec.Stderr, theirs},
+		Sys: &syscall.SysProcAttr{
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+			AmbientCaps: guest.Capabilities,
+			Setsid:      true,
+		},
+	})
+	if err != nil {
+		ours.Close()
+		return nil, noNamespaces(err, sysctl)
+	}
+	return &sandbox{spec: spec, guest: process, channel: ours, done: make(chan struct{})}, nil
+}
+
+// build makes the limits and the network while the guest makes its mounts.
+func (s *sandbox) build(ctx context.Context) error {
+	m := s.spec.Manifest
+	// If the guest has failed already, its reason is waiting to be read.
+	_ = s.channel.Send(channel.Spec{
+		Path: s.spec.Path, Dir: s.spec.View.Dir, Args: s.spec.Args, Env: s.spec.Env, Entries: s.spec.View.Entries,
+		ScratchSize: m.Limits.MaxMemory(), Resolver: s.spec.Egress.Resolver().String(),
+		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets,
+	}.Frame())
+	start, cgroupFiles, err := s.limit(ctx)
+	if err != nil {
+		return err
+	}
+	if err := s.connectNetwork(); err != nil {
+		return err
+	}
+	_ = s.channel.Send(start, cgroupFiles...)
+	started, measured, err := s.expect(channel.Started)
+	if err != nil {
+		return err
+	}
+	s.measured = measured
+	if started.Field(0) == "true" {
+		s.spec.Notify("this system doesn't let Bulkhead check where Unix sockets lead, so the server can make none; unix_sockets: true allows all that it can see")
+	}
+	return nil
+}
+
+// limit returns the Start frame and its files.
+func (s *sandbox) limit(ctx context.Context) (_ channel.Frame, files []int, err error) {
+	limits := s.spec.Manifest.Limits
+	var support cgroup.Support
+	version := "1"
+	if s.group, support.Lacks = cgroup.New(ctx, cgroupLimits(limits), s.guest.Pid); s.group != nil {
+		support.Kind, support.Lacks = s.group.Kind(), s.group.Lacks()
+		support.Memory, support.CPU, support.Pids = s.group.Holds()
+		dir, entry := s.group.Entry()
+		if dir != nil {
+			version, entry = "2", []*os.File{dir}
+		}
+		for _, f := range entry {
+			files = append(files, int(f.Fd()))
+		}
+	}
+	if s.means, err = chooseMeans(limits, support, rlimitCountsThreads()); err != nil {
+		return channel.Frame{}, nil, err
+	}
+	threads := 0
+	if s.means.pids == byRlimit {
+		threads = limits.MaxPids()
+	}
+	return channel.New(channel.Start, strconv.Itoa(threads), version), files, nil
+}
+
+func (s *sandbox) connectNetwork() error {
+	_, sockets, err := s.expect(channel.Sockets)
+	if err != nil {
+		return err
+	}
+	if s.capture, err = capture.Attach(sockets, s.spec.Egress); err != nil {
+		return stepFailed(guest.StepNetwork, err, sysctl)
+	}
+	// Without capture nothing gets out, which is all that mode none asks.
+	err = s.SetHostPorts(s.spec.Egress.HostPorts())
+	if errors.Is(err, capture.ErrNoTProxy) && s.spec.Manifest.Network.Mode == manifest.None {
+		return nil
+	}
+	return err
+}
+
+func (s *sandbox) expect(kind channel.Kind) (channel.Frame, channel.Files, error) {
+	frame, files, err := s.channel.Receive(maxGuestFrame)
+	switch {
+	case err != nil:
+		return frame, nil, stepFailed("", fmt.Errorf("the guest ended: %w", err), sysctl)
+	case frame.Kind == kind:
+		return frame, files, nil
+	}
+	files.Close()
+	failure := guestError{frame.Field(2), unix.Errno(frame.Int(1))}
+	if frame.Field(0) == guest.StepExec {
+		return frame, nil, backend.CannotExecute(s.spec.Path, failure.errno)
+	}
+	return frame, nil, stepFailed(frame.Field(0), failure, sysctl)
+}
+
+type guestError struct {
+	message string
+	errno   unix.Errno
+}
+
+func (e guestError) Error() string { return e.message }
+
+func (e guestError) Unwrap() error { return e.errno }

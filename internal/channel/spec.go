@@ -1,0 +1,62 @@
+package channel
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/view"
+)
+
+// Spec is what a guest builds and runs.
+type Spec struct {
+	Path, Dir   string
+	Args, Env   []string
+	Entries     []view.Entry
+	ScratchSize int64
+	Resolver    string // an IPv4 address
+	Subprocess  bool
+	UnixSockets bool
+}
+
+const specFields, entryFields = 8, 6
+
+// Frame encodes the spec. No argument or variable can hold a NUL, so that ends each.
+func (s Spec) Frame() Frame {
+	f := New(Build, s.Path, s.Dir, joinNUL(s.Args), joinNUL(s.Env), strconv.FormatInt(s.ScratchSize, 10),
+		s.Resolver, flag(s.Subprocess), flag(s.UnixSockets))
+	for _, e := range s.Entries {
+		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private))
+	}
+	return f
+}
+
+// ParseSpec is the reverse of Spec.Frame.
+func ParseSpec(f Frame) (Spec, error) {
+	if f.Kind != Build || len(f.Fields) < specFields || (len(f.Fields)-specFields)%entryFields != 0 {
+		return Spec{}, errMalformed
+	}
+	v := f.Fields
+	size, err := strconv.ParseInt(v[4], 10, 64)
+	s := Spec{Path: v[0], Dir: v[1], Args: splitNUL(v[2]), Env: splitNUL(v[3]), ScratchSize: size,
+		Resolver: v[5], Subprocess: v[6] != "", UnixSockets: v[7] != ""}
+	for v = v[specFields:]; len(v) > 0; v = v[entryFields:] {
+		s.Entries = append(s.Entries, view.Entry{Kind: view.Kind(v[0]), Path: v[1], Data: v[2], Dir: v[3] != "", Writable: v[4] != "", Private: v[5] != ""})
+	}
+	return s, err
+}
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return ""
+}
+
+func joinNUL(list []string) string {
+	return strings.Join(append(list[:len(list):len(list)], ""), "\x00")
+}
+
+func splitNUL(s string) []string {
+	list := strings.Split(s, "\x00")
+	return list[:len(list)-1]
+}

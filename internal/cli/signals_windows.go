@@ -1,0 +1,5 @@
+package cli
+
+import "os"
+
+var forwardedSignals = []os.Signal{os.Interrupt}

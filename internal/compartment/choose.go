@@ -1,0 +1,46 @@
+package compartment
+
+import (
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/native"
+	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+)
+
+// Isolation is the kind of sandbox that the manifest gets. Auto never means process.
+func Isolation(m *manifest.Manifest) manifest.Isolation {
+	if m.Isolation == manifest.Auto || m.Isolation == "" {
+		return manifest.Native
+	}
+	return m.Isolation
+}
+
+// Enforceable refuses a manifest with a key that no part of this version enforces.
+func Enforceable(m *manifest.Manifest) error {
+	if len(m.Unenforced) == 0 {
+		return nil
+	}
+	return fault.NoSandbox("not_enforced", "this version of Bulkhead can't enforce %s", strings.Join(m.Unenforced, ", ")).
+		Fix("remove it, if the server may run without that restriction")
+}
+
+// Choose returns the manifest's backend. It tries nothing, so it is cheap
+// enough to call before a package is installed.
+func Choose(m *manifest.Manifest) (backend.Backend, error) {
+	if err := Enforceable(m); err != nil {
+		return nil, err
+	}
+	switch kind := Isolation(m); kind {
+	case manifest.Native:
+		return native.Backend{}, nil
+	case manifest.Process:
+		_, err := process.Backend{}.Check(m)
+		return process.Backend{}, err
+	default:
+		return nil, fault.NoSandbox("not_enforced", "this version of Bulkhead has no isolation: %s", kind).
+			Fix("use isolation: native, on Linux")
+	}
+}

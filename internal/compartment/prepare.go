@@ -1,0 +1,82 @@
+package compartment
+
+import (
+	"context"
+	"crypto/sha256"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/environ"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+	"github.com/bulkhead/bulkhead/internal/view"
+)
+
+// prepare makes all of the spec but its streams.
+func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, error) {
+	m, prog := opts.Manifest, opts.Program
+	spec := backend.Spec{Manifest: m, Path: prog.Path, Args: prog.Args, LimitHit: c.limitHit, Notify: c.notify}
+	env, _ := environ.Scope(m, os.Environ())
+	if path, ok := env["PATH"]; ok {
+		env["PATH"] = strings.Join(append(slices.Clone(prog.Bin), path), string(os.PathListSeparator))
+	}
+	env.Add(prog.Env...)
+	for name, s := range m.Secrets {
+		if !s.Expose {
+			continue
+		}
+		value, err := c.secrets[name].Get(ctx)
+		if err != nil {
+			return spec, err
+		}
+		env[name] = value
+	}
+	if Isolation(m) == manifest.Process {
+		c.notify(process.Warning)
+		spec.Env = env.Pairs()
+		return spec, nil
+	}
+
+	var err error
+	if c.network, err = c.openNetwork(ctx, m, env); err != nil {
+		return spec, err
+	}
+	request := view.Request{Manifest: m, Program: prog, Dirs: c.host.Dirs, Files: c.network.files}
+	if !opts.Throwaway {
+		request.Home = HomeName(m, prog)
+	}
+	if spec.View, err = view.Plan(request); err != nil {
+		return spec, err
+	}
+	for _, warning := range spec.View.Warnings {
+		c.notify(warning)
+	}
+	if m.InheritDefaults && !environ.Names(m, "HOME") {
+		env["HOME"] = spec.View.Home
+	}
+	spec.Env, spec.Egress = env.Pairs(), c.network.egress
+	return spec, nil
+}
+
+// HomeName names the private home. A derived name is one that any package can
+// take, so there the home belongs to the resolved command with its grants.
+func HomeName(m *manifest.Manifest, prog program.Program) string {
+	if m.Origin.Named || m.Origin.File != "" {
+		return m.Name
+	}
+	secrets := map[string][]string{}
+	for name, s := range m.Secrets {
+		secrets[name] = sorted(s.Hosts)
+	}
+	// What is hashed here is a stored format: changing it would lose users their homes.
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%q%q%q%q%q", prog.Identity,
+		sorted(m.Filesystem.Read), sorted(m.Filesystem.Write), sorted(m.PassEnv), m.Env,
+		m.Network.Mode, sorted(m.Network.Allow), sorted(m.Network.Private), secrets))
+	return fmt.Sprintf("%s@%x", m.Name, sum[:16])
+}
+
+func sorted(list []string) []string { return slices.Compact(slices.Sorted(slices.Values(list))) }

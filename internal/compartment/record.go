@@ -1,0 +1,58 @@
+package compartment
+
+import (
+	"fmt"
+
+	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/secret"
+)
+
+// maskedRecorder keeps secrets out of the log where a server puts one in a name that it asks for.
+type maskedRecorder struct {
+	next    audit.Recorder
+	secrets secret.Set
+}
+
+func (m maskedRecorder) Record(r audit.Record) error {
+	for _, field := range []*string{&r.Tool, &r.Target, &r.Reason, &r.Remedy} {
+		*field = m.secrets.Mask(*field)
+	}
+	return m.next.Record(r)
+}
+
+func (c *Compartment) record(r audit.Record) error {
+	r.Server = c.name
+	return c.host.Audit.Record(r)
+}
+
+// recordOrSay is for what has happened already, and so can't be refused.
+func (c *Compartment) recordOrSay(r audit.Record) {
+	if err := c.record(r); err != nil {
+		c.notify(err.Error())
+	}
+}
+
+func (c *Compartment) recordRefusal(err error) {
+	f := fault.From(err)
+	c.recordOrSay(audit.Record{Event: audit.Disconnect, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy})
+}
+
+func (c *Compartment) notify(message string) { c.host.Notify(c.name + ": " + message) }
+
+// Report tells the person and the log that the command met a limit.
+func (c *Compartment) Report(limit string, f *fault.Error) {
+	c.addCause(f.Reason)
+	c.notify(f.Error())
+	c.recordOrSay(audit.Record{Event: audit.LimitHit, Target: limit, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy})
+}
+
+func (c *Compartment) limitHit(limit backend.Limit) {
+	reason := fmt.Sprintf("it met its limit of %d processes and threads", c.limits.MaxPids())
+	if limit == backend.Memory {
+		reason = fmt.Sprintf("it ran out of memory at its limit of %d MiB", c.limits.MaxMemory()>>20)
+	}
+	c.Report(string(limit), fault.New(fault.ExitFailed, string(limit)+"_limit", "%s", reason).
+		Fix("to allow more: raise limits.%s (--%s)", limit, limit))
+}

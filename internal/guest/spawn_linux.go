@@ -1,0 +1,141 @@
+package guest
+
+import (
+	"errors"
+	"math"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+	"sync"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bulkhead/bulkhead/internal/seccomp"
+)
+
+// limits is what the gateway found for the command.
+type limits struct {
+	threads int // for RLIMIT_NPROC; 0 is none
+	version int // of the cgroup
+	cgroup  []*os.File
+}
+
+// spawn starts the command, and reports whether it had to deny Unix sockets outright.
+func (g *guest) spawn(l limits, landlock int) (unixDenied bool, err error) {
+	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Checked, Notify: true, SetID: unix.S_ISUID}
+	if os.Getgid() == 0 {
+		policy.SetID |= unix.S_ISGID
+	}
+	if g.spec.UnixSockets {
+		policy.UnixSockets = seccomp.Granted
+	}
+	if mayInspectChildren() {
+		// EBUSY: an outer sandbox already listens to this process's system calls.
+		if err := g.spawnWith(policy, l, landlock); !errors.Is(err, callError{loadFilter, unix.EBUSY}) {
+			return false, err
+		}
+	}
+	policy.Notify = false
+	if !g.spec.UnixSockets {
+		policy.UnixSockets = seccomp.Denied
+	}
+	return !g.spec.UnixSockets, g.spawnWith(policy, l, landlock)
+}
+
+// mayInspectChildren is false where Yama keeps even a parent from a process's memory.
+func mayInspectChildren() bool {
+	data, _ := os.ReadFile("/proc/sys/kernel/yama/ptrace_scope")
+	scope, _ := strconv.Atoi(strings.TrimSpace(string(data)))
+	return scope < 2
+}
+
+const (
+	loadFilter = "load the seccomp filter"
+	execute    = "execute"
+)
+
+func (g *guest) spawnWith(policy seccomp.Policy, l limits, landlock int) error {
+	path, pathErr := syscall.BytePtrFromString(g.spec.Path)
+	dir, dirErr := syscall.BytePtrFromString(g.spec.Dir)
+	args, argsErr := syscall.SlicePtrFromStrings(g.spec.Args)
+	env, envErr := syscall.SlicePtrFromStrings(g.spec.Env)
+	if err := errors.Join(pathErr, dirErr, argsErr, envErr); err != nil {
+		return err
+	}
+	s := &script{}
+	cgroupDir, err := l.apply(s)
+	if err != nil {
+		return err
+	}
+	s.add("start a session", unix.SYS_SETSID)
+	s.add("enter "+g.spec.Dir, unix.SYS_CHDIR, address(s, dir))
+	s.add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
+	var flags uintptr
+	if policy.Notify {
+		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
+	}
+	listener := s.add(loadFilter, unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, address(s, seccomp.Server(policy).Program()))
+	s.add("close descriptors", unix.SYS_CLOSE_RANGE, 3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	// Nothing can signal the child yet: its namespace holds only the guest, and its session is its own.
+	s.add("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(s, new(uint64)), 0, signalSetSize)
+	s.add(execute, unix.SYS_EXECVE, address(s, path), address(s, &args[0]), address(s, &env[0]))
+
+	pid, values, err := s.run(cgroupDir)
+	if failed, ok := errors.AsType[callError](err); ok && failed.name == execute {
+		g.step = StepExec
+	}
+	if err != nil {
+		return err
+	}
+	g.child = pid
+	if policy.Notify {
+		go g.connectOnBehalf(int(values[listener]))
+	}
+	return nil
+}
+
+// apply adds the calls that put the child under the limits, and returns the
+// cgroup v2 folder to fork into, if there is one.
+func (l limits) apply(s *script) (cgroupDir *uintptr, err error) {
+	for _, f := range l.cgroup {
+		if l.version == 2 {
+			cgroupDir = new(f.Fd())
+		} else {
+			s.add("join the cgroup", unix.SYS_WRITE, f.Fd(), address(s, new(byte('0'))), 1)
+		}
+	}
+	setLimit := func(resource uintptr, n uint64) {
+		s.add("set a limit", unix.SYS_PRLIMIT64, 0, resource, address(s, &unix.Rlimit{Cur: n, Max: n}), 0)
+	}
+	setLimit(unix.RLIMIT_CORE, 0)
+	if l.threads > 0 {
+		var outer unix.Rlimit
+		own, err := settleThreads()
+		if err = errors.Join(err, unix.Getrlimit(unix.RLIMIT_NPROC, &outer)); err != nil {
+			return nil, err
+		}
+		setLimit(unix.RLIMIT_NPROC, min(uint64(l.threads+own), outer.Max))
+	}
+	return cgroupDir, nil
+}
+
+// settleThreads starts the threads that the guest will need, and counts all
+// that it has, since RLIMIT_NPROC counts them with the command's.
+func settleThreads() (int, error) {
+	const needed = 5
+	var locked sync.WaitGroup
+	locked.Add(needed)
+	for range needed {
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			locked.Done()
+			locked.Wait()
+		}()
+	}
+	locked.Wait()
+	threads, err := os.ReadDir("/proc/self/task")
+	return len(threads), err
+}

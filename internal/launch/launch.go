@@ -1,0 +1,66 @@
+// Package launch takes a manifest to a running command: it finds or installs
+// the program, and starts its compartment.
+package launch
+
+import (
+	"context"
+	"io"
+	"os"
+
+	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+)
+
+// Command starts the manifest's command with the given options, less the program.
+func Command(ctx context.Context, host compartment.Host, opts compartment.Options) (*compartment.Compartment, error) {
+	_, err := compartment.Choose(opts.Manifest)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Program, err = program.Resolve(opts.Manifest.Command, opts.Manifest.Dir); err != nil {
+		return nil, err
+	}
+	return compartment.Start(ctx, host, opts)
+}
+
+// Running is an MCP server on pipes. The caller closes both.
+type Running struct {
+	*compartment.Compartment
+	Stdin, Stdout *os.File
+	stderr        *lines
+}
+
+// Server starts an MCP server. Its stderr goes to log a line at a time, with
+// secrets masked and control characters escaped.
+func Server(ctx context.Context, host compartment.Host, m *manifest.Manifest, log io.Writer) (*Running, error) {
+	theirStdin, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirStdin.Close()
+	stdout, theirStdout, err := os.Pipe()
+	if err != nil {
+		stdin.Close()
+		return nil, err
+	}
+	defer theirStdout.Close()
+	r := &Running{Stdin: stdin, Stdout: stdout, stderr: &lines{log: log}}
+	r.Compartment, err = Command(ctx, host, compartment.Options{Manifest: m, Stdin: theirStdin, Stdout: theirStdout, Stderr: r.stderr})
+	if err != nil {
+		stdin.Close()
+		stdout.Close()
+		return nil, err
+	}
+	return r, nil
+}
+
+// Wait returns once the server is gone and all its stderr is in the log.
+func (r *Running) Wait() compartment.Exit {
+	exit := r.Compartment.Wait()
+	r.stderr.flush()
+	return exit
+}
+
+// StderrTail returns the last lines that the server wrote to stderr.
+func (r *Running) StderrTail() []string { return r.stderr.last() }

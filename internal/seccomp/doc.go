@@ -1,0 +1,5 @@
+// Package seccomp holds the system call filters of a native sandbox.
+//
+// They are assembled here rather than by a library because those build their
+// tables of every architecture's calls at init, which each start would pay twice.
+package seccomp

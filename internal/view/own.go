@@ -1,0 +1,115 @@
+package view
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+)
+
+// own is where Bulkhead's own files are, with symlinks followed.
+type own struct {
+	state   string
+	states  []string
+	configs []string
+	folders []route // config, state and cache
+	files   []route // config files
+}
+
+// findOwn includes the standard folders even when BULKHEAD_HOME is set, as
+// another Bulkhead of this user may be using them.
+func (p *planner) findOwn() error {
+	state, err := makeDir(p.Dirs.State)
+	if err != nil {
+		return err
+	}
+	p.own.state = state.real
+	for _, d := range p.allDirs() {
+		p.own.note(d)
+	}
+	for _, file := range []string{p.Dirs.ConfigFile(), p.Manifest.Origin.File} {
+		if r, err := trace(file); err == nil && file != "" {
+			p.own.files = append(p.own.files, r)
+		}
+	}
+	return nil
+}
+
+func (p *planner) allDirs() []dirs.Dirs {
+	if standard := dirs.Standard(p.Dirs.UserHome); p.Dirs.UserHome != "" && standard != p.Dirs {
+		return []dirs.Dirs{p.Dirs, standard}
+	}
+	return []dirs.Dirs{p.Dirs}
+}
+
+func (o *own) note(d dirs.Dirs) {
+	for _, dir := range []string{d.Config, d.State, d.Cache} {
+		r, err := trace(dir)
+		if err != nil {
+			continue
+		}
+		o.folders = append(o.folders, r)
+		switch dir {
+		case d.Config:
+			o.configs = append(o.configs, r.real)
+		case d.State:
+			o.states = append(o.states, r.real)
+		}
+	}
+}
+
+func (o *own) isFolder(path string) bool {
+	return slices.ContainsFunc(o.folders, func(r route) bool { return r.real == path })
+}
+
+// holds reports whether r is config or state. A folder below the config folder
+// or the cache is neither: packages are installed there.
+func (o *own) holds(r route) bool {
+	return o.isFolder(r.real) || withinAny(r.real, o.states...) ||
+		!r.dir && slices.Contains(o.configs, filepath.Dir(r.real)) ||
+		slices.ContainsFunc(o.files, func(file route) bool { return file.real == r.real })
+}
+
+func (p *planner) guardOwn() error {
+	for _, d := range p.allDirs() {
+		for _, dir := range []string{d.Config, d.State, d.Cache} {
+			r, err := trace(dir)
+			if err != nil && p.tree.writable(r.real) {
+				// Left missing, it could be planted by the server.
+				if r, err = makeDir(dir); err != nil {
+					return err
+				}
+			}
+			if err == nil {
+				p.pinLinks(r)
+				p.lay(r, Hide)
+			}
+		}
+	}
+	for _, r := range p.own.files {
+		if p.tree.writable(r.real) {
+			p.warn("the config %s lies inside a write grant: it is hidden, but saving it uncovers it for a moment, so keep it elsewhere", r.real)
+		}
+		p.pinLinks(r)
+		p.lay(r, Hide)
+	}
+	return p.guardBinary()
+}
+
+func (p *planner) guardBinary() error {
+	if len(p.Manifest.Filesystem.Write) == 0 {
+		return nil
+	}
+	binary, err := os.Executable()
+	if err != nil {
+		return err
+	}
+	for _, path := range []string{binary, os.Args[0]} {
+		if r, err := trace(path); err == nil && filepath.IsAbs(path) {
+			p.pinLinks(r)
+			p.lay(r, Bind)
+		}
+	}
+	return nil
+}

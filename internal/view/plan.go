@@ -1,0 +1,97 @@
+package view
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+)
+
+// Request is what a plan is made from.
+type Request struct {
+	Manifest *manifest.Manifest
+	Program  program.Program
+	Dirs     dirs.Dirs
+	// Home names the private home, below Dirs.Homes. Empty means a throwaway one.
+	Home string
+	// Files maps paths to the content that Bulkhead supplies.
+	Files map[string]string
+}
+
+type planner struct {
+	Request
+	tree     tree
+	homes    []string // the user's, with symlinks followed
+	own      own
+	grants   []grant
+	searched int
+	warnings []string
+}
+
+// Plan decides what a sandbox sees, or refuses a grant that can't be given safely.
+// It makes Bulkhead's own folders, since only what exists can be hidden.
+func Plan(req Request) (View, error) {
+	p := &planner{Request: req, tree: tree{}}
+	for _, home := range []string{req.Dirs.UserHome, dirs.AccountHome()} {
+		if r, err := trace(home); err == nil && r.real != "/" && !slices.Contains(p.homes, r.real) {
+			p.homes = append(p.homes, r.real)
+		}
+	}
+	p.addSystem()
+	for _, step := range []func() error{p.findOwn, p.addGrants, p.addProjects, p.guardOwn, p.addRuntime} {
+		if err := step(); err != nil {
+			return View{}, err
+		}
+	}
+	p.guardSecretFiles()
+	home, err := p.addHome()
+	if err != nil {
+		return View{}, err
+	}
+	p.addFiles(home)
+	p.tree.pin()
+	return View{Entries: p.tree.sorted(), Home: home, Dir: p.startDir(home), Warnings: p.warnings}, nil
+}
+
+func (p *planner) addHome() (string, error) {
+	homes := filepath.Join(p.own.state, filepath.Base(p.Dirs.Homes()))
+	if p.Home == "" {
+		home := filepath.Join(homes, "throwaway")
+		p.tree[home] = Entry{Kind: Scratch, Path: home, Dir: true, Writable: true, Private: true}
+		return home, nil
+	}
+	r, err := makeDir(filepath.Join(homes, p.Home))
+	if err != nil {
+		return "", err
+	}
+	p.tree[r.real] = Entry{Kind: Bind, Path: r.real, Dir: true, Writable: true, Private: true}
+	return r.real, nil
+}
+
+func makeDir(dir string) (route, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return route{}, fault.NoSandbox("state_unwritable", "can't make Bulkhead's folder: %w", err).
+			Fix("make it writable, or set BULKHEAD_HOME to a folder that is")
+	}
+	return trace(dir)
+}
+
+func (p *planner) startDir(home string) string {
+	r, err := trace(p.Manifest.Dir)
+	if err != nil || !p.granted(r.real) {
+		return home
+	}
+	if p.tree.shows(r.real) || slices.Contains(p.homes, r.real) {
+		return r.real
+	}
+	return home
+}
+
+func (p *planner) warn(format string, args ...any) {
+	p.warnings = append(p.warnings, fmt.Sprintf(format, args...))
+}

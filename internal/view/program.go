@@ -1,0 +1,77 @@
+package view
+
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+// addProjects shows the folders that hold the user's own script, unless a grant already does.
+func (p *planner) addProjects() error {
+	for _, project := range p.Program.Projects {
+		r, err := p.traceProgram(project)
+		if err != nil {
+			return err
+		}
+		if p.granted(r.real) && p.tree.shows(r.real) {
+			p.tree.addLinks(r)
+			continue
+		}
+		p.show(r)
+		if !r.dir {
+			continue
+		}
+		if err := p.search(r.real, p.leaveOutPrivate); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) leaveOutPrivate(dir string, children []fs.DirEntry) error {
+	leaveOut := func(name string) bool {
+		return privateToProject(name) || mayBeClientConfig(name) && isClientConfig(filepath.Join(dir, name))
+	}
+	if !slices.ContainsFunc(children, func(child fs.DirEntry) bool { return leaveOut(child.Name()) }) {
+		return nil
+	}
+	return p.split(dir, false, leaveOut)
+}
+
+func (p *planner) addRuntime() error {
+	for _, path := range slices.Concat(p.Program.Runtime, []string{p.Program.Path}) {
+		if path == "" {
+			continue
+		}
+		r, err := p.traceProgram(path)
+		if err != nil {
+			return err
+		}
+		if !p.tree.shows(r.real) && slices.ContainsFunc(p.own.folders, func(own route) bool { return within(own.real, r.real) }) {
+			return unshowable(path, "holds Bulkhead's own config or state")
+		}
+		p.show(r)
+	}
+	return nil
+}
+
+func (p *planner) traceProgram(path string) (route, error) {
+	r, err := trace(path)
+	if err != nil {
+		return r, fault.New(fault.ExitNotFound, "not_found", "can't show the program's files: %w", err).Fix("check that the program is installed whole")
+	}
+	if r.real == "/" || slices.ContainsFunc(p.homes, func(home string) bool { return within(home, r.real) && !systemHome(home) }) && !p.tree.shows(r.real) {
+		return r, unshowable(path, "holds your whole home folder")
+	}
+	if p.own.holds(r) && (r.dir || withinAny(r.real, p.own.states...)) {
+		return r, unshowable(path, "is part of Bulkhead's own config or state")
+	}
+	return r, nil
+}
+
+func unshowable(path, why string) error {
+	return fault.NoSandbox("program_exposed", "the program runs from %s, which %s", path, why).
+		Fix("move the program into a folder of its own")
+}

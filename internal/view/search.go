@@ -1,0 +1,126 @@
+package view
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+)
+
+// MaxFolders bounds the search of one sandbox's grants for what must be hidden or protected.
+const MaxFolders = 200_000
+
+// guardGrants hides clients' configs in every grant, and keeps what the host
+// executes read-only in write grants.
+func (p *planner) guardGrants() error {
+	for _, e := range p.tree.sorted() {
+		if e.Kind == Bind && e.Dir && p.granted(e.Path) {
+			if err := p.search(e.Path, p.guardChildren); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (p *planner) guardChildren(dir string, children []fs.DirEntry) error {
+	for _, child := range children {
+		switch name := child.Name(); {
+		case mayBeClientConfig(name) && isClientConfig(filepath.Join(dir, name)):
+			p.guard(filepath.Join(dir, name), Hide)
+		case isExecuted(name):
+			p.guard(filepath.Join(dir, name), Bind)
+		}
+	}
+	return nil
+}
+
+// search visits dir and the folders below it that the view shows through it.
+// Other grants get a search of their own.
+func (p *planner) search(dir string, visit func(dir string, children []fs.DirEntry) error) error {
+	if p.searched++; p.searched > MaxFolders {
+		return fault.NoSandbox("grant_too_large", "the grants hold more than %d folders, too many to search for repositories and clients' configs (stopped in %s)", MaxFolders, dir).
+			Fix("grant the smaller folders that the server needs")
+	}
+	children, err := readDir(dir)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		// The server might open the folder up again, and find it unguarded.
+		p.tree[dir] = Entry{Kind: Hide, Path: dir, Dir: true, Guard: true}
+		return nil
+	}
+	if err := visit(dir, children); err != nil {
+		return err
+	}
+	for _, child := range children {
+		if !child.IsDir() || child.Name() == ".git" || slices.Contains(dependencies, child.Name()) {
+			continue
+		}
+		path := filepath.Join(dir, child.Name())
+		if p.namedInGrant(path) || !p.tree.shows(path) || p.own.isFolder(path) {
+			continue
+		}
+		if err := p.search(path, visit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// readDir is os.ReadDir without the sorting.
+func readDir(dir string) ([]fs.DirEntry, error) {
+	f, err := os.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return f.ReadDir(-1)
+}
+
+// guard hides path or, for Bind, makes it read-only, unless a grant names it.
+func (p *planner) guard(path string, kind Kind) {
+	r, err := trace(path)
+	if err == nil && p.namedInGrant(r.real) {
+		return
+	}
+	p.pinLinks(r)
+	if err == nil {
+		p.lay(r, kind)
+	}
+}
+
+// pinLinks keeps the server from pointing a route elsewhere.
+func (p *planner) pinLinks(r route) {
+	for _, link := range r.links {
+		if p.tree.writable(filepath.Dir(link.Path)) {
+			p.tree[link.Path] = Entry{Kind: Bind, Path: link.Path}
+		}
+	}
+}
+
+func (p *planner) lay(r route, kind Kind) {
+	if kind == Hide && p.tree.shows(r.real) || p.tree.writable(r.real) {
+		p.tree[r.real] = Entry{Kind: kind, Path: r.real, Dir: r.dir, Guard: true, Covers: r.info}
+	}
+}
+
+func (p *planner) guardSecretFiles() {
+	files := slices.Clone(p.Manifest.Origin.SecretFiles)
+	for _, s := range p.Manifest.Secrets {
+		if s.From.Kind == manifest.FromFile {
+			files = append(files, s.From.Ref)
+		}
+	}
+	slices.Sort(files)
+	for _, file := range slices.Compact(files) {
+		if r, err := trace(file); err == nil && p.namedInGrant(r.real) {
+			p.warn("%s is granted by name, and it holds a secret", file)
+		}
+		p.guard(file, Hide)
+	}
+}
