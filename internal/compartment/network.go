@@ -2,6 +2,8 @@ package compartment
 
 import (
 	"context"
+	"net"
+	"net/netip"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/environ"
@@ -20,5 +22,14 @@ func (c *Compartment) openNetwork(_ context.Context, m *manifest.Manifest, _ env
 	if m.Network.Mode != manifest.None {
 		return nil, fault.NoSandbox("not_enforced", "this version of Bulkhead can't enforce network rules").Fix("remove them")
 	}
-	return &network{}, nil
+	return &network{egress: closed{}}, nil
 }
+
+// closed lets nothing out.
+type closed struct{}
+
+func (closed) Resolver() netip.Addr                      { return netip.AddrFrom4([4]byte{198, 18, 0, 1}) }
+func (closed) HostPorts() []backend.HostPorts            { return nil }
+func (closed) ServeDNS(net.PacketConn)                   {}
+func (closed) ServeConn(conn net.Conn, _ netip.AddrPort) { conn.Close() }
+func (closed) Refused(netip.AddrPort)                    {}
