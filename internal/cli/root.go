@@ -17,6 +17,8 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		execCommand(),
 		auditCommand(),
+		grantCommand(),
+		secretCommand(),
 	)
 	return root
 }

@@ -39,6 +39,13 @@ func (v grantValue) Type() string {
 
 // addServerFlags gives cmd the grant flags, --name and --config.
 func addServerFlags(cmd *cobra.Command) *serverFlags {
+	f := addGrantFlags(cmd)
+	cmd.Flags().StringVar(&f.name, "name", "", "call the server `NAME`, in place of a name derived from its command")
+	return f
+}
+
+// addGrantFlags is addServerFlags without --name.
+func addGrantFlags(cmd *cobra.Command) *serverFlags {
 	f := &serverFlags{}
 	for _, flag := range config.Flags() {
 		added := cmd.Flags().VarPF(grantValue{flag, &f.grants}, flag.Name, "", flag.Help)
@@ -47,7 +54,6 @@ func addServerFlags(cmd *cobra.Command) *serverFlags {
 			added.NoOptDefVal = "true"
 		}
 	}
-	cmd.Flags().StringVar(&f.name, "name", "", "call the server `NAME`, in place of a name derived from its command")
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
 	return f
 }

@@ -21,16 +21,28 @@ func (d *draft) fromClient(entry *node) *node {
 		ours.pairs = append(ours.pairs, pair{key: &node{kind: scalar, text: key, line: p.key.line}, value: value})
 	}
 	isRemote := !isText(entry.get("command"))
+	for _, key := range []string{"type", "transport", "transportType"} {
+		if p := entry.pair(key); p != nil && p.value.kind == scalar {
+			transport, known := clientTransport(p.value.text)
+			if !known {
+				d.situational.add(p.key.line, "%s: Bulkhead speaks stdio, http and sse, not %s", d.label([]string{key}), quote(p.value.text))
+				// This server can't start, and its other keys are no fault of the file.
+				d.note([]string{"url"}, place{p.key.line, d.Name})
+				return ours
+			}
+			if transport != "" && isRemote && ours.pairs == nil {
+				add(*p, "transport", &node{kind: scalar, text: transport, line: p.key.line})
+			}
+		}
+	}
 	valid := sections()[""].names
+	policy := []string{"filesystem", "network", "secrets", "limits", "subprocess", "isolation", "inherit_defaults", "pass_env"}
 	for _, p := range entry.pairs {
 		switch key, v := p.key.text, p.value; {
 		case v.kind == null, v.kind == scalar && v.text == "":
 		case key == "serverUrl", key == "httpUrl":
 			add(p, "url", v)
 		case key == "type", key == "transport", key == "transportType":
-			if t := d.clientTransport(p); t != "" && isRemote && ours.get("transport") == nil {
-				add(p, "transport", &node{kind: scalar, text: t, line: v.line})
-			}
 		case key == "enabled" && entry.get("disabled") == nil:
 			add(p, "disabled", &node{kind: scalar, text: strconv.FormatBool(v.text == "false"), line: v.line})
 		case key == "cwd":
@@ -44,7 +56,7 @@ func (d *draft) fromClient(entry *node) *node {
 			add(p, key, v)
 		default:
 			// A slip in one of our keys must not pass for a client's, and lift a limit.
-			if best, edits := nearest(key, valid); len(best) > 5 && edits <= len(best)/7+1 && key != "enabled" && key != "disable" {
+			if best, edits := nearest(key, policy); edits <= len(best)/7+1 {
 				add(p, key, v)
 			}
 		}
@@ -54,16 +66,13 @@ func (d *draft) fromClient(entry *node) *node {
 
 func isText(n *node) bool { return n != nil && n.kind != null && (n.kind != scalar || n.text != "") }
 
-func (d *draft) clientTransport(p pair) string {
-	switch t := strings.ToLower(p.value.text); {
-	case t == "http", strings.HasPrefix(t, "streamable"):
-		return "http"
-	case t == "sse":
-		return t
-	case !slices.Contains([]string{"", "stdio", "local", "remote"}, t):
-		d.situational.add(p.key.line, "%s: Bulkhead speaks stdio, http and sse, not %s", d.label([]string{p.key.text}), quote(t))
+func clientTransport(name string) (transport string, known bool) {
+	if name = strings.ToLower(name); name == "http" || strings.HasPrefix(name, "streamable") {
+		return "http", true
+	} else if name == "sse" {
+		return name, true
 	}
-	return ""
+	return "", slices.Contains([]string{"", "stdio", "local", "remote"}, name)
 }
 
 func (d *draft) clientDir(p pair) {

@@ -145,9 +145,13 @@ func (d *draft) compile(grants []Grant) (*manifest.Manifest, error) {
 
 // apply adds flags to what the file said.
 func (d *draft) apply(grants []Grant) {
-	d.base, d.inFile = d.caller.Dir, false
 	cs, ps := changes(grants)
 	d.problems = append(d.problems, ps...)
+	d.applyChanges(cs)
+}
+
+func (d *draft) applyChanges(cs []change) {
+	d.base, d.inFile = d.caller.Dir, false
 	for _, c := range cs {
 		if c.path == nil {
 			d.unenforced("--" + c.flag)
@@ -199,7 +203,6 @@ func (d *draft) finish() {
 func (d *draft) finishKind() {
 	switch {
 	case d.has("command") && d.has("url"):
-		d.Command = d.command()
 		d.unenforced("command with url")
 	case d.has("url"):
 		d.Remote = &d.remote
@@ -210,9 +213,6 @@ func (d *draft) finishKind() {
 			d.refuse("oauth.client_secret", "needs a source, and oauth.client_id beside it")
 		}
 	default:
-		if d.has("command") {
-			d.Command = d.command()
-		}
 		for _, path := range d.scoped[remote] {
 			d.refuse(path, "applies only to a server with a url; remove it")
 		}

@@ -16,6 +16,9 @@ func (d *draft) read(entry pair) {
 	}
 	before := len(d.problems)
 	d.walk(nil, n, entry.key.line)
+	if d.has("command") {
+		d.Command = d.command()
+	}
 	runs := slices.ContainsFunc([]string{"command", "url", "image", "builtin"}, d.has)
 	if !runs && !d.disabled && (n.kind == mapping || len(d.problems) == before) {
 		d.problems.add(entry.key.line, "%s: needs a command or a url", d.label(nil))

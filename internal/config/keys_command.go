@@ -46,8 +46,8 @@ func (d *draft) fromConfig(path string) string {
 // command joins program and args, and anchors an interpreter's script.
 func (d *draft) command() []string {
 	if interprets(stem(d.program)) {
-		if script := operand(d.args, "run"); script != "" && stem(script) != filepath.Base(script) && !filepath.IsAbs(script) && !strings.Contains(script, ":") {
-			d.args[slices.Index(d.args, script)] = d.fromConfig(script)
+		if file := script(d.args); file != "" && stem(file) != filepath.Base(file) && !filepath.IsAbs(file) && !strings.Contains(file, ":") {
+			d.args[slices.Index(d.args, file)] = d.fromConfig(file)
 		}
 	}
 	return append([]string{d.program}, d.args...)

@@ -48,10 +48,23 @@ func deriveName(argv []string) string {
 		}
 	default:
 		if name = scriptName(argv[0]); interprets(program) {
-			name = scriptName(operand(args, "run"))
+			name = scriptName(script(args))
 		}
 	}
 	return cmp.Or(slug(name), slug(program), "command")
+}
+
+// script is the file or module that an interpreter runs, if it can be told from inline code.
+func script(args []string) string {
+	word := operand(args, "run")
+	i := slices.Index(args, word)
+	if word == "" || word == "eval" || strings.ContainsAny(word, "\n;()'\"$=") {
+		return ""
+	}
+	if i > 0 && !strings.HasPrefix(args[i-1], "--") && strings.HasPrefix(args[i-1], "-") && strings.ContainsAny(args[i-1][len(args[i-1])-1:], "cp") {
+		return ""
+	}
+	return word
 }
 
 func interprets(program string) bool {
@@ -65,7 +78,7 @@ func operand(args []string, subcommands ...string) string {
 		--extra-index-url --default-index --directory --project -r --require --import --loader --env-file -W -X`)
 	for i := 0; i < len(args); i++ {
 		switch arg := args[i]; {
-		case slices.Contains([]string{"-e", "--eval", "--print", "-c", "-lc", "-ec", "-pe", "--call"}, arg):
+		case slices.Contains([]string{"-e", "--eval", "--print", "-c", "-pe", "--call"}, arg):
 			return ""
 		case slices.Contains(valued, arg):
 			i++

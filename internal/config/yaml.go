@@ -163,12 +163,12 @@ func (c *converter) collection(n *node, y *yaml.Node, depth int) {
 			c.fail(key.line, "a key must be plain text; put a value with brackets in quotes")
 		case y.Content[i].Tag != "!!merge":
 			n.pairs = append(n.pairs, pair{key: key, value: value})
-		case merges != nil:
+		case n.mergeLine != 0:
 			c.fail(key.line, "<< is given twice; write <<: [*first, *second]")
 		case value.kind == list:
-			merges = value.items
+			merges, n.mergeLine = value.items, key.line
 		default:
-			merges = []*node{value}
+			merges, n.mergeLine = []*node{value}, key.line
 		}
 	}
 	c.merge(n, merges)

@@ -61,6 +61,9 @@ type index struct {
 type record struct {
 	Place Place  `json:"store"`
 	Value []byte `json:"value,omitempty"`
+	// ID and Parts name the keyring's items.
+	ID    string `json:"id,omitempty"`
+	Parts int    `json:"parts,omitempty"`
 }
 
 // CheckName refuses what can't name a stored secret.
@@ -73,38 +76,84 @@ func CheckName(name string) error {
 }
 
 // Get returns a secret's value.
-func (s *Store) Get(_ context.Context, name string) (string, error) {
-	ix, err := s.load()
-	if err != nil {
-		return "", err
+func (s *Store) Get(ctx context.Context, name string) (string, error) {
+	r, err := s.record(name)
+	for err == nil && r.Place == InKeyring {
+		value, readErr := r.readKeyring(ctx, name)
+		if readErr == nil {
+			return value, nil
+		}
+		// Another process may have replaced the secret, and removed these items.
+		tried := r.ID
+		if r, err = s.record(name); err == nil && r.ID == tried {
+			return "", readErr
+		}
 	}
-	r, ok := ix.Secrets[name]
-	if !ok {
-		return "", fmt.Errorf("%w: %s", ErrNotFound, name)
-	}
-	return string(r.Value), nil
+	return string(r.Value), err
 }
 
-// Set stores a value, in place of any that the name had.
+// Set stores a value, in place of any that the name had: in the keyring if
+// there is one, else in the file. A keyring that fails is an error.
 func (s *Store) Set(ctx context.Context, name, value string) error {
 	if err := CheckName(name); err != nil {
 		return err
 	}
-	return s.update(ctx, func(ix *index) error {
-		ix.Secrets[name] = record{Place: InFile, Value: []byte(value)}
-		return nil
+	if len(value) > MaxSize {
+		return fmt.Errorf("secret %s: %w", name, errTooLarge)
+	}
+	return s.locked(ctx, func(ix *index) error {
+		old := ix.Secrets[name]
+		place, err := choosePlace(ctx, old.Place)
+		r := record{Place: InFile, Value: []byte(value)}
+		if err == nil && place == InKeyring {
+			r, err = writeKeyring(ctx, name, value)
+		}
+		if err == nil {
+			ix.Secrets[name] = r
+			err = s.save(ix)
+		}
+		if err != nil {
+			old = r
+		}
+		// The outcome stands even if items that nothing refers to are left behind.
+		_ = old.removeKeyring(ctx, name)
+		return err
 	})
 }
 
 // Remove deletes a secret.
 func (s *Store) Remove(ctx context.Context, name string) error {
-	return s.update(ctx, func(ix *index) error {
-		if _, ok := ix.Secrets[name]; !ok {
-			return fmt.Errorf("%w: %s", ErrNotFound, name)
+	return s.locked(ctx, func(ix *index) error {
+		r, ok := ix.Secrets[name]
+		if !ok {
+			return notFound(name)
+		}
+		if err := r.removeKeyring(ctx, name); err != nil {
+			return err
 		}
 		delete(ix.Secrets, name)
-		return nil
+		return s.save(ix)
 	})
+}
+
+// Entry describes one secret.
+func (s *Store) Entry(name string) (Entry, error) {
+	r, err := s.record(name)
+	return Entry{name, r.Place}, err
+}
+
+func notFound(name string) error { return fmt.Errorf("%w: %s", ErrNotFound, name) }
+
+func (s *Store) record(name string) (record, error) {
+	ix, err := s.load()
+	if err != nil {
+		return record{}, err
+	}
+	r, ok := ix.Secrets[name]
+	if !ok {
+		return record{}, notFound(name)
+	}
+	return r, nil
 }
 
 // List describes the stored secrets, in order of name.
@@ -133,28 +182,35 @@ func (s *Store) load() (*index, error) {
 	if ix.Version > storeVersion {
 		return nil, fault.New(fault.ExitFailed, "secret_store_newer", "%s has version %d, and this Bulkhead reads version %d", s.File(), ix.Version, storeVersion).Fix("upgrade Bulkhead")
 	}
-	if err != nil || ix.Version != storeVersion || ix.Secrets == nil {
+	sound := err == nil && ix.Version == storeVersion && ix.Secrets != nil
+	for _, r := range ix.Secrets {
+		sound = sound && (r.Place == InFile || r.Place == InKeyring && r.ID != "" && r.Parts > 0 && r.Parts <= maxParts)
+	}
+	if !sound {
 		return nil, fault.New(fault.ExitFailed, "secret_store_damaged", "%s is damaged", s.File()).Fix("restore it, or move it away and store the secrets again")
 	}
 	return &ix, nil
 }
 
-func (s *Store) update(ctx context.Context, change func(*index) error) error {
+func (s *Store) locked(ctx context.Context, change func(*index) error) error {
 	if err := os.MkdirAll(s.dir, 0o700); err != nil {
 		return err
 	}
+	wait, cancel := context.WithTimeout(ctx, 2*keyringTimeout)
+	defer cancel()
 	lock := flock.New(filepath.Join(s.dir, "lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
+	if _, err := lock.TryLockContext(wait, 10*time.Millisecond); err != nil {
+		return fmt.Errorf("locking the secret store: %w", err)
 	}
 	defer lock.Close()
 	ix, err := s.load()
 	if err != nil {
 		return err
 	}
-	if err := change(ix); err != nil {
-		return err
-	}
+	return change(ix)
+}
+
+func (s *Store) save(ix *index) error {
 	data, err := json.MarshalIndent(ix, "", "  ")
 	if err != nil {
 		return err

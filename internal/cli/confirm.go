@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+// confirm asks the person at the terminal, never standard input, which a
+// program could fill. No message of its own names the flag that skips it.
+func confirm(question string) error {
+	inPath, outPath := "/dev/tty", "/dev/tty"
+	if runtime.GOOS == "windows" {
+		inPath, outPath = "CONIN$", "CONOUT$"
+	}
+	noTerminal := fault.New(fault.ExitFailed, "no_terminal", "a person must confirm this, and there is no terminal to ask on").
+		Fix("ask the person to run this command in a terminal")
+	in, err := os.Open(inPath)
+	if err != nil {
+		return noTerminal
+	}
+	defer in.Close()
+	out, err := os.OpenFile(outPath, os.O_WRONLY, 0)
+	if err != nil {
+		return noTerminal
+	}
+	defer out.Close()
+	if _, err := fmt.Fprint(out, question, " [y/N] "); err != nil {
+		return noTerminal
+	}
+	answer, err := bufio.NewReader(in).ReadString('\n')
+	if answer = strings.ToLower(strings.TrimSpace(answer)); err != nil || answer != "y" && answer != "yes" {
+		return fault.New(fault.ExitFailed, "declined", "not confirmed, so nothing was changed")
+	}
+	return nil
+}

@@ -1,0 +1,77 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+func grantCommand() *cobra.Command {
+	var yes, asJSON bool
+	cmd := &cobra.Command{
+		Use:   "grant NAME [grants]",
+		Short: "Add grants to a server of the config",
+		Long: `Add grants to a server of the config. It shows the change, asks on the terminal,
+and edits the file in place, keeping its comments and layout.`,
+		Example: "  bulkhead grant github --allow uploads.github.com:443",
+		Args:    cobra.ExactArgs(1),
+	}
+	flags := addGrantFlags(cmd)
+	cmd.Flags().BoolVar(&yes, "yes", false, "don't ask")
+	cmd.Flags().BoolVar(&asJSON, "json", false, "report the changes as JSON")
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		if len(flags.grants) == 0 {
+			return fault.Usage("there is nothing to grant").Fix("add a flag such as --allow or --read; see: bulkhead grant --help")
+		}
+		cfg, err := loadConfig(flags.config)
+		if err != nil {
+			return err
+		}
+		edit, err := cfg.Grant(args[0], flags.grants)
+		if err != nil {
+			return err
+		}
+		subject := text.Line(args[0] + " in " + cfg.File)
+		report := subject + " has that already\n"
+		if len(edit.Changes) > 0 {
+			list := listChanges(edit.Changes)
+			report = "changed " + subject + ":\n" + list
+			if !yes {
+				if err := confirm(subject + ":\n" + list + "Make this change?"); err != nil {
+					return err
+				}
+				report = "changed " + subject + "\n"
+			}
+			if err := edit.Save(cmd.Context()); err != nil {
+				return err
+			}
+		}
+		if asJSON {
+			return printJSON(cmd.OutOrStdout(), map[string]any{"server": args[0], "file": cfg.File, "changes": edit.Changes})
+		}
+		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
+		return err
+	}
+	return cmd
+}
+
+func listChanges(changes []config.Change) string {
+	var b strings.Builder
+	for _, c := range changes {
+		line := fmt.Sprintf("set %s to %s", c.Key, cmp.Or(c.Value, "…"))
+		if c.Adds {
+			line = fmt.Sprintf("add %s to %s", c.Value, c.Key)
+		}
+		if c.Note != "" {
+			line += " (" + c.Note + ")"
+		}
+		b.WriteString("  " + text.Line(line) + "\n")
+	}
+	return b.String()
+}
