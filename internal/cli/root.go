@@ -16,6 +16,9 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		execCommand(),
+		explainCommand(),
+		doctorCommand(),
+		doctorProbeCommand(),
 		auditCommand(),
 		grantCommand(),
 		secretCommand(),

@@ -18,11 +18,11 @@ const (
 
 // Error is a refusal or failure that a person can act on.
 type Error struct {
-	Code   string // stable, in snake_case
-	Reason string // what happened and why, in lower case
-	Remedy string // the next step
-	Exit   int
-	Cause  error
+	Code   string `json:"code"`             // stable, in snake_case
+	Reason string `json:"reason"`           // what happened and why, in lower case
+	Remedy string `json:"remedy,omitempty"` // the next step
+	Exit   int    `json:"-"`
+	Cause  error  `json:"-"`
 }
 
 // New formats the reason as fmt.Errorf does, %w included.
@@ -45,6 +45,13 @@ func NoSandbox(code, format string, args ...any) *Error {
 func (e *Error) Fix(format string, args ...any) *Error {
 	c := *e
 	c.Remedy = fmt.Sprintf(format, args...)
+	return &c
+}
+
+// Within returns a copy of e whose reason says where it arose.
+func (e *Error) Within(context string) *Error {
+	c := *e
+	c.Reason = context + ": " + e.Reason
 	return &c
 }
 

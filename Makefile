@@ -1,0 +1,35 @@
+export CGO_ENABLED := 0
+
+LINT_VERSION := v2.15.0
+LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
+PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+
+.PHONY: build test test-all lint cross bench
+
+build:
+	go build -o bin/bulkhead ./cmd/bulkhead
+
+# The tests run a binary that they build, which Go's test cache can't see: hence -count=1.
+test:
+	go test -count=1 ./...
+
+test-all:
+	scripts/setup
+	go test -count=1 -tags full -timeout 25m ./...
+
+lint: $(LINT)
+	go vet -tags full ./...
+	$(LINT) run
+
+cross:
+	set -e; for platform in $(PLATFORMS); do \
+		echo "$$platform"; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./...; \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -tags full ./...; \
+	done
+
+bench:
+	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
+
+$(LINT):
+	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

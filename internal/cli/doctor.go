@@ -1,0 +1,41 @@
+package cli
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/doctor"
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+func doctorCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "doctor",
+		Short: "Find what this machine really enforces, by trying it",
+		Args:  cobra.NoArgs,
+	}
+	configFile := cmd.Flags().String("config", "", "check `FILE`, in place of bulkhead.yaml in the config folder")
+	asJSON := cmd.Flags().Bool("json", false, "print JSON")
+	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		d, err := dirs.Find()
+		if err != nil {
+			return err
+		}
+		report := doctor.Examine(cmd.Context(), d, *configFile)
+		if err := printReport(report, *asJSON); err != nil || report.OK {
+			return err
+		}
+		return exitStatus(fault.ExitFailed)
+	}
+	return cmd
+}
+
+func doctorProbeCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:    doctor.ProbeCommand,
+		Hidden: true,
+		RunE:   func(*cobra.Command, []string) error { return doctor.Probe(os.Stdin, os.Stdout) },
+	}
+}

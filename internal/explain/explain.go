@@ -1,0 +1,170 @@
+// Package explain says what a manifest comes to on this machine. It starts
+// nothing, installs nothing and reads no secret.
+package explain
+
+import (
+	"cmp"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/environ"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+	"github.com/bulkhead/bulkhead/internal/view"
+)
+
+// Report is the effective manifest. It holds names of variables, never values.
+type Report struct {
+	Name        string             `json:"name"`
+	Config      string             `json:"config,omitempty"`
+	Command     []string           `json:"command,omitempty"`
+	Program     []string           `json:"program,omitempty"`
+	Package     string             `json:"package,omitempty"`
+	URL         string             `json:"url,omitempty"`
+	Headers     []string           `json:"headers,omitempty"`
+	Isolation   manifest.Isolation `json:"isolation,omitempty"`
+	Files       *Files             `json:"filesystem,omitempty"`
+	Env         *Env               `json:"env,omitempty"`
+	Network     manifest.Network   `json:"network"`
+	Secrets     []Secret           `json:"secrets,omitempty"`
+	Limits      Limits             `json:"limits"`
+	Subprocess  bool               `json:"subprocess"`
+	UnixSockets bool               `json:"unix_sockets"`
+	Warnings    []string           `json:"warnings,omitempty"`
+	// Refusal is set if a start would be refused.
+	Refusal *fault.Error `json:"refusal,omitempty"`
+}
+
+// Files is what a sandbox sees beyond the system's programs.
+type Files struct {
+	Read     []string `json:"read,omitempty"`
+	Write    []string `json:"write,omitempty"`
+	Program  []string `json:"program,omitempty"`
+	ReadOnly []string `json:"read_only,omitempty"`
+	Hidden   []string `json:"hidden,omitempty"`
+	Home     string   `json:"home,omitempty"`
+	Dir      string   `json:"dir,omitempty"`
+}
+
+// Env names the variables that a server gets, and those of this process that it doesn't.
+type Env struct {
+	Passed   []string `json:"passed"`
+	Withheld []string `json:"withheld"`
+}
+
+// Secret is a secret without its value or its command, which may hold one.
+type Secret struct {
+	Name    string   `json:"name"`
+	From    string   `json:"from"`
+	Hosts   []string `json:"hosts,omitempty"`
+	Header  string   `json:"header,omitempty"`
+	Query   string   `json:"query,omitempty"`
+	Exposed bool     `json:"exposed"`
+}
+
+// Limits are those in force, defaults included.
+type Limits struct {
+	Memory     int64                `json:"memory,omitempty"`
+	CPU        float64              `json:"cpu,omitempty"`
+	Pids       int                  `json:"pids,omitempty"`
+	Timeout    string               `json:"timeout"`
+	EnforcedBy *backend.Enforcement `json:"enforced_by,omitempty"`
+}
+
+// Describe goes as far as it can, and puts the first obstacle in Refusal.
+func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
+	r := Report{
+		Name: m.Name, Config: m.Origin.File, Command: m.Command, Network: m.Network,
+		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
+	}
+	r.addSecrets(m)
+	r.refuse(compartment.Enforceable(m))
+	if m.Remote != nil {
+		r.URL, r.Headers = withoutCredentials(m.Remote.URL), slices.Sorted(maps.Keys(m.Remote.Headers))
+		return r
+	}
+	r.Isolation = compartment.Isolation(m)
+	r.Limits.Memory, r.Limits.CPU, r.Limits.Pids = m.Limits.MaxMemory(), m.Limits.CPU, m.Limits.MaxPids()
+	passed, withheld := environ.Scope(m, os.Environ())
+	r.Env = &Env{Passed: append([]string{}, slices.Sorted(maps.Keys(passed))...), Withheld: append([]string{}, withheld...)}
+
+	chosen, err := compartment.Choose(m)
+	if err == nil {
+		var enforcement backend.Enforcement
+		if enforcement, err = chosen.Check(m); err == nil {
+			r.Limits.EnforcedBy = &enforcement
+		}
+	}
+	r.refuse(err)
+	prog, err := r.resolve(d, m)
+	r.refuse(err)
+	if r.Isolation == manifest.Process {
+		r.Network.Mode, r.UnixSockets = manifest.Direct, true
+		r.Warnings = append(r.Warnings, process.Warning)
+	} else {
+		r.refuse(r.addFiles(d, m, prog))
+	}
+	return r
+}
+
+func (r *Report) refuse(err error) {
+	if err != nil && r.Refusal == nil {
+		r.Refusal = fault.From(err)
+	}
+}
+
+func (r *Report) resolve(_ dirs.Dirs, m *manifest.Manifest) (program.Program, error) {
+	prog, err := program.Resolve(m.Command, m.Dir)
+	if err == nil {
+		r.Program = append([]string{prog.Path}, prog.Args[1:]...)
+	}
+	return prog, err
+}
+
+func (r *Report) addFiles(d dirs.Dirs, m *manifest.Manifest, prog program.Program) error {
+	r.Files = &Files{Read: m.Filesystem.Read, Write: m.Filesystem.Write, Program: slices.Concat(prog.Projects, prog.Runtime)}
+	// Planned with a throwaway home, so that explaining makes none.
+	v, err := view.Plan(view.Request{Manifest: m, Program: prog, Dirs: d})
+	if err != nil {
+		return err
+	}
+	r.Files.ReadOnly, r.Files.Hidden = v.Guarded(view.Bind), v.Guarded(view.Hide)
+	r.Files.Home = filepath.Join(filepath.Dir(v.Home), compartment.HomeName(m, prog))
+	if r.Files.Dir = v.Dir; v.Dir == v.Home {
+		r.Files.Dir = r.Files.Home
+	}
+	r.Warnings = append(r.Warnings, v.Warnings...)
+	return nil
+}
+
+func (r *Report) addSecrets(m *manifest.Manifest) {
+	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
+		s := m.Secrets[name]
+		ref := s.From.Ref
+		if len(s.From.Command) > 0 {
+			ref = s.From.Command[0]
+		}
+		r.Secrets = append(r.Secrets, Secret{Name: name, From: string(s.From.Kind) + ":" + cmp.Or(ref, name),
+			Hosts: s.Hosts, Header: s.Header, Query: s.Query, Exposed: s.Expose})
+		if s.Expose {
+			r.Warnings = append(r.Warnings, name+" is exposed: the server holds its real value, and can send it wherever it can reach")
+		}
+	}
+}
+
+func withoutCredentials(address string) string {
+	u, err := url.Parse(address)
+	if err != nil {
+		return ""
+	}
+	u.User, u.RawQuery, u.Fragment = nil, "", ""
+	return u.String()
+}

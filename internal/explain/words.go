@@ -1,0 +1,124 @@
+package explain
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+const (
+	labelWidth = 13
+	lineWidth  = 100
+	mostPaths  = 12 // of those that Bulkhead found by itself; --json has all
+)
+
+type page struct{ strings.Builder }
+
+// row prints one value a line, and nothing if there is none.
+func (p *page) row(label string, values ...string) {
+	for _, value := range values {
+		if value != "" {
+			fmt.Fprintf(p, "  %-*s%s\n", labelWidth, label, text.Line(value))
+			label = ""
+		}
+	}
+}
+
+// String is the report in words. The refusal is not part of it.
+func (r Report) String() string {
+	p := &page{}
+	fmt.Fprintln(p, text.Line(r.Name))
+	p.row("config", r.Config)
+	p.row("command", text.Shell(r.Command...))
+	p.row("package", r.Package)
+	p.row("runs", text.Shell(r.Program...))
+	p.row("url", r.URL)
+	p.row("headers", wrap(r.Headers)...)
+	p.row("isolation", string(r.Isolation))
+	if f := r.Files; f != nil {
+		p.row("reads", orNothing(f.Read)...)
+		p.row("writes", orNothing(f.Write)...)
+		p.row("read-only", shorten(f.ReadOnly)...)
+		p.row("hidden", shorten(f.Hidden)...)
+		p.row("own program", f.Program...)
+		p.row("home", f.Home)
+		p.row("starts in", f.Dir)
+	}
+	if r.Env != nil {
+		p.row("variables", orNothing(wrap(r.Env.Passed))...)
+		p.row("withheld", wrap(r.Env.Withheld)...)
+	}
+	r.network(p)
+	r.limits(p)
+	p.row("warning", r.Warnings...)
+	return p.String()
+}
+
+func (r Report) network(p *page) {
+	if r.URL == "" {
+		p.row("network", map[manifest.Mode]string{
+			manifest.None:      "none",
+			manifest.Allowlist: "allowlist: only what is allowed below, and its secrets' hosts",
+			manifest.All:       "all: every outside address, over TCP",
+			manifest.Direct:    "direct: a real network stack",
+		}[r.Network.Mode])
+	}
+	p.row("allow", r.Network.Allow...)
+	p.row("deny", r.Network.Deny...)
+	p.row("private", r.Network.Private...)
+	p.row("also trusts", r.Network.CA)
+	for _, s := range r.Secrets {
+		use := "brokered toward " + strings.Join(s.Hosts, ", ")
+		if s.Exposed {
+			use = "exposed"
+		} else if len(s.Hosts) == 0 {
+			use = "sent to the server's URL"
+		}
+		p.row("secret", fmt.Sprintf("%s from %s, %s", s.Name, s.From, use))
+	}
+}
+
+func (r Report) limits(p *page) {
+	if by := r.Limits.EnforcedBy; by != nil {
+		p.row("memory", fmt.Sprintf("%d MiB (%s)", r.Limits.Memory>>20, by.Memory))
+		if r.Limits.CPU == 0 {
+			p.row("cpu", "no cap")
+		} else {
+			p.row("cpu", fmt.Sprintf("%g cores (%s)", r.Limits.CPU, by.CPU))
+		}
+		p.row("processes", fmt.Sprintf("%d, threads included (%s)", r.Limits.Pids, by.Pids))
+		p.row("note", by.Notes...)
+	}
+	p.row("time-out", r.Limits.Timeout+" for a call without progress")
+	if r.Files != nil {
+		p.row("subprocesses", map[bool]string{true: "allowed, inside the sandbox", false: "forbidden"}[r.Subprocess])
+		p.row("unix sockets", map[bool]string{true: "its own, and those below its grants", false: "only its own"}[r.UnixSockets])
+	}
+}
+
+func orNothing(list []string) []string {
+	if len(list) == 0 {
+		return []string{"nothing"}
+	}
+	return list
+}
+
+func shorten(list []string) []string {
+	if len(list) <= mostPaths {
+		return list
+	}
+	return append(list[:mostPaths:mostPaths], fmt.Sprintf("and %d more", len(list)-mostPaths))
+}
+
+func wrap(words []string) (lines []string) {
+	for _, word := range words {
+		if last := len(lines) - 1; last >= 0 && labelWidth+len(lines[last])+len(word) < lineWidth {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
