@@ -47,6 +47,9 @@ func (c *Config) Grant(name string, grants []Grant) (*Edit, error) {
 	if err != nil {
 		return nil, err
 	}
+	symbolic := *c
+	symbolic.caller.anyProject = true
+	c = &symbolic
 	old, want := c.meaning(s, nil), c.meaning(s, grants)
 	// The file's own situational faults, such as an unset variable, don't stop a grant.
 	flagged := slices.DeleteFunc(want.situational, func(p problem) bool { return p.line > 0 })

@@ -99,6 +99,14 @@ func TestGrantWritesPathsThatMeanTheSame(t *testing.T) {
 	equal(t, mustServer(t, cfg, "a").Filesystem.Read, []string{filepath.Join(c.Dir, "a: #b")})
 }
 
+func TestGrantDoesNotDependOnTheProject(t *testing.T) {
+	c := newCaller(t)
+	const source = "servers: {a: {command: x, filesystem: {read: '${project}'}}}"
+	equal(t, len(mustGrant(t, mustLoad(t, c, source), "read=..").Changes), 1)
+	c.Dir = c.Dirs.UserHome
+	equal(t, len(mustGrant(t, mustLoad(t, c, source), "write=${project}").Changes), 1)
+}
+
 func TestGrantRefusals(t *testing.T) {
 	c := newCaller(t)
 	for _, tc := range [][3]string{

@@ -15,6 +15,9 @@ import (
 type Caller struct {
 	Dirs dirs.Dirs
 	Dir  string // the current folder
+
+	// anyProject keeps ${project} a symbol, for edits that must hold wherever a client starts.
+	anyProject bool
 }
 
 // FindCaller describes this process.
@@ -35,6 +38,9 @@ const projectVariable = "${project}"
 // project is the caller's git root, or else its folder. It is never the home
 // folder or one above it, where desktop clients tend to start.
 func (c Caller) project() (string, error) {
+	if c.anyProject {
+		return filepath.Join(c.Dirs.State, projectVariable), nil
+	}
 	if c.holdsHome(c.Dir) {
 		return "", situationalError{fmt.Errorf("%s has no meaning, as Bulkhead was started in %s; start it in a project, or write the path out", projectVariable, quote(c.Dir))}
 	}

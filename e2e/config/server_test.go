@@ -1,0 +1,39 @@
+package config_test
+
+import (
+	"path/filepath"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+func TestOnlyANameReadsTheConfig(t *testing.T) {
+	u := testbed.NewUser(t)
+	testbed.WriteFile(t, filepath.Join(u.Dir, "bulkhead.yaml"), "servers: {a: {command: go, isolation: process}}")
+	u.Run("explain", "a").Want(t, 2, "does not exist")
+	u.Run("explain", "a", "--config", "bulkhead.yaml").Want(t, 0)
+
+	file := u.Config("servers:\n  a:\n    comand: go\n")
+	u.Run("explain", "a").Want(t, 2, file+":3:", `did you mean "command"`)
+	u.Run("explain", "--isolation", "process", "--", "go").Want(t, 0)
+	u.Run("explain", "--config", file, "--", "go").Want(t, 2, file+":3:")
+}
+
+func TestServerArguments(t *testing.T) {
+	u := testbed.NewUser(t)
+	u.Config("servers: {a: {command: go, isolation: process}}")
+	u.Run("explain", "a", "--json", "--env", "FROM_A_FLAG=1").Want(t, 0, "FROM_A_FLAG")
+	u.Run("explain").Want(t, 2, "no server was given")
+	u.Run("explain", "node", "x.js").Want(t, 2, "put -- before")
+	u.Run("explain", "a", "--", "extra").Want(t, 2, "more arguments")
+	u.Run("explain", "a", "--name", "b").Want(t, 2, "can't rename")
+	u.Run("explain", "--memory", "0", "--cpu", "x", "--", "go").Want(t, 2, "--memory:", "--cpu:")
+}
+
+func TestWhatIsNotEnforcedDoesNotStart(t *testing.T) {
+	u := testbed.NewUser(t)
+	for _, flag := range []string{"--pin=on", "--image=node", "--publish=80", "--network=direct", "--isolation=gvisor"} {
+		u.Run("exec", flag, "--", "go", "version").Want(t, 125)
+	}
+	u.Run("exec", "--pin=off", "--isolation=process", "--", "go", "version").Want(t, 0, "go version")
+}
