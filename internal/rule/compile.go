@@ -20,6 +20,8 @@ type Policy struct {
 	deny, denyURL   []Rule
 	private         []Rule
 	secrets         []secretHost
+	// grants is every rule that opens a port: allow rules of both kinds, and secrets' hosts.
+	grants []Rule
 }
 
 type secretHost struct {
@@ -53,6 +55,7 @@ func Compile(m *manifest.Manifest) (*Policy, error) {
 	p.allow, p.allowURL = parseAll(m.Network.Allow, Parse)
 	p.deny, p.denyURL = parseAll(m.Network.Deny, ParseDeny)
 	p.private, _ = parseAll(m.Network.Private, parsePrivate)
+	p.grants = slices.Concat(p.allow, p.allowURL)
 	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
 		s := m.Secrets[name]
 		if s.Expose && len(s.Hosts) > 0 {
@@ -61,6 +64,7 @@ func Compile(m *manifest.Manifest) (*Policy, error) {
 			continue
 		}
 		hosts, _ := parseAll(s.Hosts, parseSecretHost)
+		p.grants = append(p.grants, hosts...)
 		for _, r := range hosts {
 			p.secrets = append(p.secrets, secretHost{r, name})
 			if r.scheme == "http" && r.prefixes == nil && !p.isPrivate(Host{name: r.name}) {

@@ -3,6 +3,7 @@ package rule
 import (
 	"net/netip"
 	"slices"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
@@ -16,13 +17,29 @@ func (p *Policy) Name(h Host) Verdict {
 	if r, ok := find(p.deny, func(r Rule) bool { return r.from == 0 && r.hasHost(h) }); ok {
 		return denied(target, r)
 	}
-	if r, ok := find(p.grants(), func(r Rule) bool { return r.hasHost(h) }); ok {
+	if r, ok := find(p.grants, func(r Rule) bool { return r.hasHost(h) }); ok {
 		return allow(target, "by the rule %s", r)
 	}
 	if p.mode == manifest.All {
 		return allow(target, "the network mode is all")
 	}
 	return p.notAllowed(target, Target{h, 443}.String())
+}
+
+// Service is Name for SRV and TXT records, where _service._proto.host goes with host.
+func (p *Policy) Service(h Host) Verdict {
+	v := p.Name(h)
+	for range 2 {
+		label, rest, _ := strings.Cut(h.name, ".")
+		if v.Allowed || v.Code == CodeDenied || !strings.HasPrefix(label, "_") || rest == "" {
+			break
+		}
+		target := v.Target
+		h = Host{name: rest}
+		v = p.Name(h)
+		v.Target = target
+	}
+	return v
 }
 
 // Connect decides on a connection by its target alone. Each address that is
@@ -47,7 +64,7 @@ func (p *Policy) Connect(t Target) Verdict {
 			return screened
 		}
 	}
-	if t.Host.Loopback() && v.Allowed && !slices.ContainsFunc(p.grants(), func(r Rule) bool { return r.has(t) && r.loopback() }) {
+	if t.Host.Loopback() && v.Allowed && !slices.ContainsFunc(p.grants, func(r Rule) bool { return r.has(t) && r.loopback() }) {
 		return p.inward(t, "it is on this machine")
 	}
 	return v
@@ -66,17 +83,18 @@ func (p *Policy) grant(t Target) Verdict {
 		v.Inspect = true
 		return v
 	}
-	var v Verdict
 	if i := slices.IndexFunc(p.secrets, func(s secretHost) bool { return s.has(t) }); i >= 0 {
-		v = allow(target, "it is a host of the secret %s", p.secrets[i].secret)
+		v := allow(target, "it is a host of the secret %s", p.secrets[i].secret)
 		v.Inspect = true
 		return v
-	} else if r, ok := find(p.allow, has); ok {
+	}
+	var v Verdict
+	if r, ok := find(p.allow, has); ok {
 		v = allow(target, "by the rule %s", r)
 	} else if p.mode == manifest.All {
 		v = allow(target, "the network mode is all")
 	} else {
-		return p.notAllowed(target, grantable(t))
+		return p.notAllowed(target, t.Grantable())
 	}
 	v.Inspect = slices.ContainsFunc(p.denyURL, governs)
 	return v
@@ -106,7 +124,7 @@ func (p *Policy) Address(t Target, addr netip.Addr, own Own) Verdict {
 		return Block(target, CodeInward, "%s %s, and no destination", subject, what)
 	}
 	if class == Outside && !own.Contains(addr) {
-		if slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.scheme == "http" && s.has(t) }) {
+		if p.InClear(t) {
 			return Block(target, CodeInClear, "%s an outside address, and a secret doesn't go there in clear", subject).
 				fix("drop http:// from the secret's host")
 		}
@@ -115,7 +133,7 @@ func (p *Policy) Address(t Target, addr netip.Addr, own Own) Verdict {
 	if t.Host.addr.IsValid() || t.Host.Loopback() {
 		// Where localhost stands for two addresses, a secret goes only to one that it names.
 		strays := slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.has(t) && !s.has(at) })
-		if r, ok := find(p.grants(), func(r Rule) bool { return r.has(t) && r.opens(addr) }); ok && !strays {
+		if r, ok := find(p.grants, func(r Rule) bool { return r.has(t) && r.opens(addr) }); ok && !strays {
 			return allow(target, "by the rule %s", r)
 		}
 		return p.inward(t, subject+" "+what)
@@ -123,7 +141,7 @@ func (p *Policy) Address(t Target, addr netip.Addr, own Own) Verdict {
 	if !p.isPrivate(t.Host) {
 		return Block(target, CodeInward, "%s %s", subject, what).fix("to allow it: " + p.howToGrant("--private", t.Host.name))
 	}
-	if class == Loopback && !slices.ContainsFunc(p.grants(), func(r Rule) bool { return r.has(t) && r.from != 0 }) {
+	if class == Loopback && !slices.ContainsFunc(p.grants, func(r Rule) bool { return r.has(t) && r.from != 0 }) {
 		return p.inward(t, subject+" "+what+", and only a rule with a port leads there")
 	}
 	return allow(target, "%s is listed as private", t.Host)
@@ -156,15 +174,6 @@ func (p *Policy) denies(t Target) (Rule, bool) {
 	return find(p.deny, func(r Rule) bool { return r.has(t) || r.hasPort(t.Port) && r.hasAddr(inner) })
 }
 
-// grants lists every rule that opens a port.
-func (p *Policy) grants() []Rule {
-	all := slices.Concat(p.allow, p.allowURL)
-	for _, s := range p.secrets {
-		all = append(all, s.Rule)
-	}
-	return all
-}
-
 func (p *Policy) isPrivate(h Host) bool {
 	return slices.ContainsFunc(p.private, func(r Rule) bool { return r.hasHost(h) })
 }
@@ -177,13 +186,13 @@ func (p *Policy) notAllowed(target, rule string) Verdict {
 }
 
 func (p *Policy) inward(t Target, why string) Verdict {
-	return Block(t.String(), CodeInward, "%s", why).fix(p.toAllow(grantable(t)))
+	return Block(t.String(), CodeInward, "%s", why).fix(p.toAllow(t.Grantable()))
 }
 
 func (p *Policy) toAllow(rule string) string { return "to allow it: " + p.howToGrant("--allow", rule) }
 
-// grantable words t as a rule.
-func grantable(t Target) string {
+// Grantable words t as the rule that would allow it.
+func (t Target) Grantable() string {
 	if t.Host.localhost() {
 		t.Host = Host{name: "localhost"}
 	}

@@ -1,6 +1,7 @@
 package rule
 
 import (
+	"errors"
 	"net/url"
 	"slices"
 	"strings"
@@ -25,13 +26,16 @@ func (r Request) scheme() string {
 	return "http"
 }
 
-func (r Request) origin() string {
+// Authority returns the host, with the port unless that is the scheme's own.
+func (r Request) Authority() string {
 	authority := r.Target.String()
 	if r.Target.Port == DefaultPort(r.scheme()) {
-		authority = authority[:strings.LastIndexByte(authority, ':')]
+		return authority[:strings.LastIndexByte(authority, ':')]
 	}
-	return r.scheme() + "://" + authority
+	return authority
 }
+
+func (r Request) origin() string { return r.scheme() + "://" + r.Authority() }
 
 // String words the request as a rule, cut to a length fit for a message.
 func (r Request) String() string {
@@ -66,6 +70,9 @@ func (p *Policy) Secrets(r Request) []string {
 	}
 	return slices.Compact(names)
 }
+
+// InClear reports whether a secret may go to t without TLS.
+func (p *Policy) InClear(t Target) bool { return len(p.Secrets(Request{Target: t})) > 0 }
 
 // HasURLRules reports whether requests to t are told apart by method and path.
 func (p *Policy) HasURLRules(t Target) bool {
@@ -148,19 +155,28 @@ func ParseQuestion(s string) (req Request, isURL bool, err error) {
 		}
 		return req, false, nil
 	}
-	req.Method = "GET"
-	if method, rest, ok := strings.Cut(s, " "); ok && !strings.Contains(method, "://") {
-		req.Method, s = strings.ToUpper(method), strings.TrimSpace(rest)
+	method := "GET"
+	if word, rest, ok := strings.Cut(s, " "); ok && !strings.Contains(word, "://") {
+		method, s = strings.ToUpper(word), strings.TrimSpace(rest)
 	}
 	u, err := url.Parse(s)
-	if err != nil || DefaultPort(u.Scheme) == 0 {
-		return bad("it is not an http or https URL")
+	if err != nil {
+		return bad("it is not a URL")
 	}
-	if req.Target, err = ParseTarget(u.Host, DefaultPort(u.Scheme)); err != nil {
+	if req, err = RequestFor(method, u); err != nil {
 		return bad(err)
 	}
-	req.TLS, req.Path = u.Scheme == "https", WirePath(u)
 	return req, true, nil
+}
+
+// RequestFor returns the request for an http or https URL.
+func RequestFor(method string, u *url.URL) (Request, error) {
+	port := DefaultPort(u.Scheme)
+	if port == 0 {
+		return Request{}, errors.New("it is not an http or https URL")
+	}
+	t, err := ParseTarget(u.Host, port)
+	return Request{Target: t, TLS: u.Scheme == "https", Method: method, Path: WirePath(u)}, err
 }
 
 // WirePath returns the path that a request for u carries.

@@ -14,7 +14,7 @@ type PortRange struct {
 // HostPorts lists the loopback ports that rules open to the host.
 func (p *Policy) HostPorts() []PortRange {
 	var ranges []PortRange
-	for _, r := range p.grants() {
+	for _, r := range p.grants {
 		for _, prefix := range r.prefixes {
 			if pr := (PortRange{prefix, r.from, r.to}); r.loopback() && !slices.Contains(ranges, pr) {
 				ranges = append(ranges, pr)

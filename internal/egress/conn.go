@@ -1,0 +1,109 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/egress/dial"
+	"github.com/bulkhead/bulkhead/internal/rule"
+)
+
+// Codes of refusals that no rule words.
+const (
+	CodeOwnLoopback = "own_loopback"
+	CodeUnreadable  = "unreadable"
+)
+
+// ServeConn implements backend.Egress.
+func (g *Gate) ServeConn(conn net.Conn, dst netip.AddrPort) {
+	defer conn.Close()
+	t := g.names.target(dst)
+	ctx, leave, err := g.enter(connections, t.String())
+	if err != nil {
+		reset(conn)
+		return
+	}
+	defer leave()
+	defer context.AfterFunc(ctx, func() { conn.Close() })()
+	switch netip.AddrPortFrom(dst.Addr().Unmap(), dst.Port()) {
+	case netip.AddrPortFrom(g.Resolver(), 53):
+		g.serveDNSStream(conn)
+	case netip.AddrPortFrom(proxyAddr(), ProxyPort):
+		g.serveProxyConn(ctx, conn, "")
+	default:
+		if g.carry(ctx, conn, t, func() error { return nil }) != nil {
+			reset(conn)
+		}
+	}
+}
+
+// Refused implements backend.Egress.
+func (g *Gate) Refused(dst netip.AddrPort) {
+	t := rule.TargetOf(dst)
+	// A client of localhost tries both families, and one may be granted.
+	if !t.Host.Loopback() || t.Port == 0 || slices.ContainsFunc(t.Host.LocalAddrs(), func(a netip.Addr) bool {
+		return g.rules.Load().Connect(rule.Target{Host: rule.HostOf(a), Port: t.Port}).Allowed
+	}) {
+		return
+	}
+	v := g.rules.Load().Connect(t)
+	if v.Allowed {
+		return
+	}
+	if v.Code == rule.CodeInward {
+		v.Target, v.Code = t.Grantable(), CodeOwnLoopback
+		v.Reason = "nothing in the sandbox listens on that port, and the host's port is not granted"
+	}
+	_ = g.block(v)
+}
+
+// reset makes the client see an error rather than an empty answer.
+func reset(conn net.Conn) {
+	if tcp, ok := conn.(interface{ SetLinger(int) error }); ok {
+		_ = tcp.SetLinger(0)
+	}
+	conn.Close()
+}
+
+// carry takes a connection to t to its end. It calls accept once the client may
+// send, and returns an error only if it doesn't get that far.
+func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept func() error) error {
+	if g.isSelf(t) {
+		return g.block(dial.OwnListener(t))
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	cut := func() { reset(client); cancel() }
+	tun := &tunnel{g: g, target: t}
+	v, release, err := g.hold(func(r *rules) rule.Verdict { return g.ask(ctx, t, tun.check(r)) }, cut)
+	if err != nil {
+		return err
+	}
+	defer release()
+	// A company's proxy takes plain HTTP as requests, not as a tunnel.
+	k := keeper{g}
+	if v.Inspect || t.Port == 80 && g.dialer.Proxied(k.Order(t, true)) {
+		if err := accept(); err != nil {
+			return err
+		}
+		g.inspect(ctx, client, t)
+		return nil
+	}
+	upstream, forget, err := k.open(ctx, k.Order(t, false))
+	if _, blocked := errors.AsType[*rule.Blocked](err); err != nil && !blocked {
+		return g.unreachable(ctx, t, err.Error())
+	} else if err != nil {
+		return err
+	}
+	defer forget()
+	defer upstream.Close()
+	defer context.AfterFunc(ctx, func() { upstream.Close() })()
+	if err := accept(); err != nil {
+		return err
+	}
+	tun.run(client, upstream)
+	return nil
+}

@@ -1,0 +1,31 @@
+package egress
+
+import (
+	"errors"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/egress/dial"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/rule"
+)
+
+// Explain is rule.Policy.Explain with knowledge of Bulkhead's own listeners. It sends nothing.
+func Explain(d dirs.Dirs, m *manifest.Manifest, target string) (rule.Verdict, error) {
+	policy, err := rule.Compile(m)
+	if err != nil {
+		return rule.Verdict{}, err
+	}
+	v, err := policy.Explain(target)
+	if err != nil {
+		return v, err
+	}
+	req, _, _ := rule.ParseQuestion(target)
+	own, err := rule.OwnAddrs()
+	if addr, _ := req.Target.Host.Addr(); err == nil && (req.Target.Host.Loopback() || addr.IsValid() && own.Contains(addr)) {
+		err = dial.ScreenListener(d, req.Target)
+	}
+	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
+		return blocked.Verdict, nil
+	}
+	return v, err
+}

@@ -1,0 +1,105 @@
+package egress
+
+import (
+	"errors"
+	"io"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/egress/sniff"
+	"github.com/bulkhead/bulkhead/internal/rule"
+)
+
+// maxClaims bounds the different names that one tunnel to an address may carry.
+const maxClaims = 16
+
+// tunnel is a connection whose bytes pass unchanged, unless its first verdict says to inspect it.
+type tunnel struct {
+	g      *Gate
+	target rule.Target
+
+	mu sync.Mutex
+	// raw is set once it has been allowed as a tunnel.
+	raw    bool
+	claims []rule.Host
+}
+
+func (t *tunnel) check(r *rules) rule.Verdict {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	v := r.Connect(t.target)
+	if t.g.config.Embed != nil {
+		v.Inspect = false
+	}
+	if v.Allowed && v.Inspect && t.raw {
+		return rule.Block(v.Target, rule.CodeURLRulesOnly, "requests to this host are now inspected")
+	}
+	t.raw = t.raw || v.Allowed && !v.Inspect
+	for _, host := range t.claims {
+		if claim := r.Claim(t.target, host); v.Allowed && !claim.Allowed {
+			return claim
+		}
+	}
+	return v
+}
+
+// claim checks a TLS server name or an HTTP Host.
+func (t *tunnel) claim(authority string) error {
+	claimed, err := rule.ParseTarget(authority, t.target.Port)
+	if err != nil {
+		return rule.Mismatch(t.target, authority).Err()
+	}
+	if t.target.Host.Same(claimed.Host) {
+		return nil
+	}
+	t.mu.Lock()
+	if !slices.Contains(t.claims, claimed.Host) {
+		t.claims = append(t.claims, claimed.Host)
+	}
+	full := len(t.claims) > maxClaims
+	t.mu.Unlock()
+	if full {
+		return rule.Mismatch(t.target, authority).Err()
+	}
+	claimed.Port = t.target.Port
+	return t.g.ask(t.g.ctx, claimed, t.g.rules.Load().Claim(t.target, claimed.Host)).Err()
+}
+
+// run copies both ways at once, so a server that speaks first is heard, and passes on a half-close.
+func (t *tunnel) run(client, upstream net.Conn) {
+	var back sync.WaitGroup
+	back.Go(func() {
+		if _, err := io.Copy(client, upstream); err != nil {
+			reset(client)
+		} else {
+			closeWrite(client)
+		}
+	})
+	err := sniff.Copy(upstream, client, t.claim)
+	if err == nil {
+		_, err = io.Copy(upstream, client)
+	}
+	if errors.Is(err, sniff.ErrUnreadable) {
+		err = rule.Block(t.target.String(), CodeUnreadable, "%v", err).Err()
+	}
+	switch blocked, refused := errors.AsType[*rule.Blocked](err); {
+	case refused:
+		_ = t.g.block(blocked.Verdict)
+		reset(client)
+		upstream.Close()
+	case err == nil || errors.Is(err, io.EOF):
+		closeWrite(upstream)
+	default:
+		// The upstream may have answered before it stopped reading, and that answer is still due.
+		_ = upstream.SetReadDeadline(time.Now().Add(time.Second))
+	}
+	back.Wait()
+}
+
+func closeWrite(conn net.Conn) {
+	if half, ok := conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		conn.Close()
+	}
+}

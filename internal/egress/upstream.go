@@ -1,0 +1,122 @@
+package egress
+
+import (
+	"context"
+	"errors"
+	"net"
+	"net/netip"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/egress/dial"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/rule"
+)
+
+// keeper makes the gate's connections, for tunnels and for its transport.
+type keeper struct{ g *Gate }
+
+func screen(r *rules, t rule.Target) func(netip.Addr, rule.Own) rule.Verdict {
+	return func(addr netip.Addr, own rule.Own) rule.Verdict { return r.Address(t, addr, own) }
+}
+
+func (k keeper) Order(t rule.Target, plain bool) dial.Order {
+	r := k.g.rules.Load()
+	return dial.Order{Target: t, Screen: screen(r, t), Plain: plain, NoProxy: r.InClear(t), ToBulkhead: t == k.g.trusted}
+}
+
+// Route puts the outcome on record, whatever it is: the look-up alone leaves the machine.
+func (k keeper) Route(ctx context.Context, o dial.Order) (*dial.Route, error) {
+	g := k.g
+	v := g.rules.Load().Connect(o.Target)
+	if !v.Allowed {
+		return nil, g.block(v)
+	}
+	if err := g.journal.Room(v); err != nil {
+		return nil, err
+	}
+	// The record normally waits for the addresses, so that a refusal is the only one.
+	early := g.journal.Failing()
+	if early {
+		if err := g.journal.Allowed(v); err != nil {
+			return nil, err
+		}
+	}
+	route, err := g.dialer.Route(ctx, o)
+	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
+		return nil, g.block(blocked.Verdict)
+	}
+	if !early {
+		if err := g.journal.Allowed(v); err != nil {
+			return nil, err
+		}
+	}
+	return route, err
+}
+
+func (k keeper) Open(ctx context.Context, o dial.Order) (net.Conn, error) {
+	conn, release, err := k.open(ctx, o)
+	if err != nil {
+		return nil, dialError{err}
+	}
+	return &notingConn{Conn: conn, closed: sync.OnceFunc(release)}, nil
+}
+
+// dialError is a failure from before anything was sent.
+type dialError struct{ error }
+
+func (e dialError) Unwrap() error { return e.error }
+
+// open returns a bare connection, which the kernel can splice. Until release,
+// it is closed with the gate, or when the rules no longer allow its address.
+func (k keeper) open(ctx context.Context, o dial.Order) (_ net.Conn, release func(), _ error) {
+	g := k.g
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(g.ctx, cancel)()
+	route, err := k.Route(ctx, o)
+	if err != nil {
+		return nil, nil, err
+	}
+	conn, err := route.Dial(ctx)
+	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
+		return nil, nil, g.block(blocked.Verdict)
+	} else if err != nil {
+		return nil, nil, err
+	}
+	cut := func() { conn.Close() }
+	_, forget, err := g.hold(func(r *rules) rule.Verdict { return route.Rescreen(screen(r, o.Target)) }, cut)
+	if err != nil {
+		cut()
+		return nil, nil, err
+	}
+	stop := context.AfterFunc(g.ctx, cut)
+	return conn, func() { forget(); stop() }, nil
+}
+
+// notingConn tells when it is closed.
+type notingConn struct {
+	net.Conn
+	closed func()
+}
+
+func (c *notingConn) Close() error {
+	defer c.closed()
+	return c.Conn.Close()
+}
+
+// CloseWrite lets an HTTP server end its answer before it drops a request that is still arriving.
+func (c *notingConn) CloseWrite() error {
+	closeWrite(c.Conn)
+	return nil
+}
+
+const codeUnreachable = "unreachable"
+
+// unreachable tells the person, once, why an allowed target didn't answer.
+func (g *Gate) unreachable(ctx context.Context, t rule.Target, cause string) error {
+	message := "can't reach " + t.String() + ": " + cause
+	if ctx.Err() == nil {
+		g.journal.Tell("unreachable "+t.String(), message)
+	}
+	return fault.New(fault.ExitFailed, codeUnreachable, "%s", message)
+}
