@@ -108,7 +108,10 @@ func (b *Broker) Stamp(req *http.Request, names []string) (used []string, set *s
 		switch {
 		case c.Header != "" && c.Format != "":
 			req.Header.Set(c.Header, strings.ReplaceAll(c.Format, "{}", value))
-		case c.Header != "" && !inHeader:
+		case inHeader:
+		case c.Header == "Authorization" && !strings.Contains(value, " "):
+			req.Header.Set(c.Header, "Bearer "+value)
+		case c.Header != "":
 			req.Header.Set(c.Header, value)
 		}
 		used = append(used, name)

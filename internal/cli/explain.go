@@ -8,10 +8,10 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/egress"
 	"github.com/bulkhead/bulkhead/internal/explain"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
-	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -59,13 +59,13 @@ func explainTarget(m *manifest.Manifest, target string, asJSON bool) error {
 	if compartment.Isolation(m) == manifest.Process {
 		return fault.Usage("isolation: process has no network rules: the server can reach everything").Fix("use isolation: auto")
 	}
-	policy, err := rule.Compile(m)
+	d, err := dirs.Find()
 	if err != nil {
 		return err
 	}
-	verdict, err := policy.Explain(target)
+	verdict, err := egress.Explain(d, m, target)
 	if err != nil {
-		return fault.Usage("--target: %w", err).Fix("give host:port, a URL, or \"METHOD URL\"")
+		return err
 	}
 	if asJSON {
 		err = printJSON(os.Stdout, verdict)

@@ -1,35 +1,67 @@
 package compartment
 
 import (
-	"context"
-	"net"
-	"net/netip"
+	"maps"
 
-	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/egress"
 	"github.com/bulkhead/bulkhead/internal/environ"
-	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/rule"
 )
+
+// trustDir is where a sandbox finds the roots that it should trust. No grant can cover it.
+const trustDir = "/.bulkhead-ca"
 
 // network is a sandbox's way out, and the files that tell it so.
 type network struct {
-	egress backend.Egress
+	egress *egress.Gate
 	files  map[string]string
 }
 
 // openNetwork adds the variables that the way out needs to env.
-func (c *Compartment) openNetwork(_ context.Context, m *manifest.Manifest, _ environ.Env) (*network, error) {
-	if m.Network.Mode != manifest.None {
-		return nil, fault.NoSandbox("not_enforced", "this version of Bulkhead can't enforce network rules").Fix("remove them")
+func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*network, error) {
+	gate, err := egress.New(egress.Config{Manifest: m, Secrets: c.secrets, Audit: c.host.Audit, Notify: c.host.Notify, Dirs: c.host.Dirs})
+	if err != nil {
+		return nil, err
 	}
-	return &network{egress: closed{}}, nil
+	c.cleanUps = append(c.cleanUps, func() { gate.Close() })
+	supplies := gate.Supplies(trustDir)
+	maps.Copy(env, supplies.Placeholders)
+	for variable, file := range supplies.Trust {
+		// The person's own setting stands, unless it would leave out a CA that the rules depend on.
+		if _, set := env[variable]; !set || supplies.Required {
+			env[variable] = file
+		}
+	}
+	return &network{gate, supplies.Files}, nil
 }
 
-// closed lets nothing out.
-type closed struct{}
+// UpdateNetwork applies the network rules of an edited manifest at once, and
+// cuts the connections that they no longer allow. If restart is not empty, it
+// says why the edit takes its full effect only after one. After an error the
+// caller must keep the old manifest, or stop the server.
+func (c *Compartment) UpdateNetwork(m *manifest.Manifest) (restart string, err error) {
+	if c.network == nil {
+		return "it runs without a sandbox", nil
+	}
+	if restart, err = c.network.egress.Update(m); err != nil {
+		return "", err
+	}
+	return restart, c.process.SetHostPorts(c.network.egress.HostPorts())
+}
 
-func (closed) Resolver() netip.Addr                      { return netip.AddrFrom4([4]byte{198, 18, 0, 1}) }
-func (closed) HostPorts() []backend.HostPorts            { return nil }
-func (closed) ServeDNS(net.PacketConn)                   {}
-func (closed) ServeConn(conn net.Conn, _ netip.AddrPort) { conn.Close() }
-func (closed) Refused(netip.AddrPort)                    {}
+// Mark returns the present point in the history of the network's refusals.
+func (c *Compartment) Mark() egress.Mark {
+	if c.network == nil {
+		return 0
+	}
+	return c.network.egress.Mark()
+}
+
+// DenialsSince returns what the network refused after a mark.
+func (c *Compartment) DenialsSince(m egress.Mark) []rule.Verdict {
+	if c.network == nil {
+		return nil
+	}
+	return c.network.egress.DenialsSince(m)
+}

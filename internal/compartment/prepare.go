@@ -42,7 +42,7 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 	}
 
 	var err error
-	if c.network, err = c.openNetwork(ctx, m, env); err != nil {
+	if c.network, err = c.openNetwork(m, env); err != nil {
 		return spec, err
 	}
 	request := view.Request{Manifest: m, Program: prog, Dirs: c.host.Dirs, Files: c.network.files}

@@ -61,8 +61,6 @@ type Gate struct {
 	// scope is what was intercepted at the start, and authority is nil if that was nothing.
 	scope     rule.Scope
 	authority *broker.Authority
-	// trusted is the one target that may be a Bulkhead listener: a remote server's own URL.
-	trusted rule.Target
 
 	rules atomic.Pointer[rules]
 	names names

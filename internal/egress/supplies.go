@@ -14,6 +14,8 @@ type Supplies struct {
 	Placeholders map[string]string
 	// Files maps paths to the roots that clients should trust, and Trust maps variables to those paths.
 	Files, Trust map[string]string
+	// Required is set if they hold the gate's CA or network.ca, and not only what the host trusts.
+	Required bool
 }
 
 // Supplies places the files in dir.
@@ -27,6 +29,7 @@ func (g *Gate) Supplies(dir string) Supplies {
 	if g.authority != nil {
 		extra = slices.Concat(extra, g.authority.PEM())
 	}
+	s.Required = len(extra) > 0
 	for _, f := range trust.Files(extra) {
 		file := path.Join(dir, f.Name)
 		s.Files[file] = string(f.PEM)

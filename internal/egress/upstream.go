@@ -21,7 +21,7 @@ func screen(r *rules, t rule.Target) func(netip.Addr, rule.Own) rule.Verdict {
 
 func (k keeper) Order(t rule.Target, plain bool) dial.Order {
 	r := k.g.rules.Load()
-	return dial.Order{Target: t, Screen: screen(r, t), Plain: plain, NoProxy: r.InClear(t), ToBulkhead: t == k.g.trusted}
+	return dial.Order{Target: t, Screen: screen(r, t), Plain: plain, NoProxy: r.InClear(t)}
 }
 
 // Route puts the outcome on record, whatever it is: the look-up alone leaves the machine.
