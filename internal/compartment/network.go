@@ -26,6 +26,7 @@ func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*netwo
 	}
 	c.cleanUps = append(c.cleanUps, func() { gate.Close() })
 	supplies := gate.Supplies(trustDir)
+	supplies.Files["/etc/resolv.conf"] = "nameserver " + gate.Resolver().String() + "\n"
 	maps.Copy(env, supplies.Placeholders)
 	for variable, file := range supplies.Trust {
 		// The person's own setting stands, unless it would leave out a CA that the rules depend on.

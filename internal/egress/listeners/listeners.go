@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"io/fs"
 	"net"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -70,7 +71,11 @@ type listener struct {
 func listen(address string) (*listener, error) {
 	mine.Lock()
 	defer mine.Unlock()
-	ln, err := net.Listen("tcp", address)
+	network := "tcp"
+	if ap, err := netip.ParseAddrPort(address); err == nil && ap.Addr().Is4() {
+		network = "tcp4" // else 0.0.0.0 would mean IPv6 too
+	}
+	ln, err := net.Listen(network, address)
 	if err != nil {
 		return nil, err
 	}
