@@ -56,7 +56,7 @@ func (f *httpFlags) chosen() (chosen bool, err error) {
 
 // serve answers clients until ctx ends.
 func (f *httpFlags) serve(ctx context.Context, d dirs.Dirs, gateway transport.Gateway) error {
-	e, err := endpoint.Listen(f.config)
+	e, err := endpoint.Listen(d, f.config)
 	if err != nil {
 		return err
 	}

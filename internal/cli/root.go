@@ -20,6 +20,7 @@ func rootCommand() *cobra.Command {
 		doctorCommand(),
 		doctorProbeCommand(),
 		auditCommand(),
+		loginCommand(),
 		grantCommand(),
 		secretCommand(),
 	)

@@ -16,6 +16,8 @@ import (
 
 	"golang.org/x/net/netutil"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/egress/listeners"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/transport"
 )
@@ -57,8 +59,8 @@ type Endpoint struct {
 	access   *access
 }
 
-// Listen checks the config and opens its address.
-func Listen(c Config) (*Endpoint, error) {
+// Listen checks the config and opens its address, which is then closed to the user's sandboxes.
+func Listen(d dirs.Dirs, c Config) (*Endpoint, error) {
 	if c.MaxSessions < 1 || c.SessionIdle <= 0 {
 		return nil, fault.Usage("--max-sessions and --session-idle must be above zero")
 	}
@@ -77,11 +79,7 @@ func Listen(c Config) (*Endpoint, error) {
 	if e.access, err = newAccess(c, host, addr.IP.IsLoopback(), e.tls); err != nil {
 		return nil, err
 	}
-	network := "tcp"
-	if addr.IP.To4() != nil {
-		network = "tcp4" // else 0.0.0.0 would mean IPv6 too
-	}
-	if e.listener, err = net.ListenTCP(network, addr); err != nil {
+	if e.listener, err = listeners.Listen(d, addr.String()); err != nil {
 		return nil, fault.New(fault.ExitFailed, "listen_failed", "%w", err).Fix("choose another address with --http; port 0 picks a free one")
 	}
 	return e, nil

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/transport/header"
@@ -60,7 +61,7 @@ type site struct {
 
 func start(t *testing.T, c Config) *site {
 	c.Addr, c.MaxSessions, c.SessionIdle = "0", cmp.Or(c.MaxSessions, DefaultMaxSessions), cmp.Or(c.SessionIdle, DefaultSessionIdle)
-	e, err := Listen(c)
+	e, err := Listen(dirs.Dirs{}, c)
 	testbed.Must(t, err)
 	s := &site{&script{make(chan transport.Client, 100), make(chan transport.Kind, 100)}, t, e.URL()}
 	done := make(chan error)
@@ -165,7 +166,7 @@ func TestBadConfigs(t *testing.T) {
 		"not an origin":  {Addr: "0", Origins: []string{"*"}},
 	} {
 		c.MaxSessions, c.SessionIdle = 1, time.Minute
-		if _, err := Listen(c); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Listen(dirs.Dirs{}, c); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

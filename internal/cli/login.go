@@ -1,0 +1,125 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/oauth"
+	"github.com/bulkhead/bulkhead/internal/transport/reach"
+)
+
+type loginFlags struct {
+	config            string
+	scopes            []string
+	noBrowser, logout bool
+}
+
+func loginCommand() *cobra.Command {
+	var f loginFlags
+	cmd := &cobra.Command{
+		Use:   "login NAME",
+		Short: "Log in to a remote server with OAuth",
+		Long:  "Approve access to a remote server of the config in a browser. The tokens go in the secret store, and are renewed from then on.",
+		Args:  cobra.ExactArgs(1),
+		RunE:  func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), cmd.OutOrStdout(), args[0]) },
+	}
+	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")
+	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the page to open")
+	cmd.Flags().BoolVar(&f.logout, "logout", false, "remove the stored tokens instead")
+	return cmd
+}
+
+func (f *loginFlags) run(ctx context.Context, out io.Writer, name string) error {
+	cfg, err := loadConfig(f.config)
+	if err != nil {
+		return err
+	}
+	m, err := cfg.Server(name)
+	if err != nil {
+		return err
+	}
+	if m.Remote == nil {
+		return fault.Usage("%s has no url, and only a remote server has a login", name).Fix("give a local server its credentials under secrets")
+	}
+	d, err := dirs.Find()
+	if err != nil {
+		return err
+	}
+	outcome := "logged in to"
+	if f.logout {
+		var had bool
+		if had, err = oauth.Logout(ctx, d, m); had {
+			outcome = "logged out of"
+		} else {
+			outcome = "there was no login to"
+		}
+	} else {
+		err = f.login(ctx, d, m)
+	}
+	if err == nil {
+		fmt.Fprintln(out, outcome, m.Name)
+	}
+	return err
+}
+
+func (f *loginFlags) login(ctx context.Context, d dirs.Dirs, m *manifest.Manifest) error {
+	log, err := audit.Open(d.Audit())
+	if err != nil {
+		return err
+	}
+	defer log.Close()
+	site, err := reach.Open(ctx, d, log, m)
+	if err != nil {
+		return err
+	}
+	defer site.Close()
+	return oauth.NewAccount(d, m, site).Login(ctx, strings.Fields(strings.Join(f.scopes, " ")), func(page string) {
+		warn("to log in to " + m.Name + ", open this page in a browser on this machine:\n  " + page)
+		if !f.noBrowser {
+			openBrowser(page)
+		}
+	})
+}
+
+// openBrowser starts the first opener that exists. The page is printed anyway.
+func openBrowser(page string) {
+	var openers [][]string
+	for _, entry := range filepath.SplitList(os.Getenv("BROWSER")) {
+		openers = append(openers, []string{entry}, strings.Fields(entry))
+	}
+	switch runtime.GOOS {
+	case "darwin":
+		openers = append(openers, []string{"open"})
+	case "windows":
+		openers = append(openers, []string{"rundll32", "url.dll,FileProtocolHandler"})
+	default:
+		openers = append(openers, []string{"xdg-open"}, []string{"wslview"})
+	}
+	for _, argv := range openers {
+		if i := slices.Index(argv, "%s"); i > 0 {
+			argv[i] = page
+		} else if len(argv) > 0 {
+			argv = append(argv, page)
+		} else {
+			continue
+		}
+		if cmd := exec.Command(argv[0], argv[1:]...); cmd.Start() == nil {
+			go func() { _ = cmd.Wait() }()
+			return
+		}
+	}
+}

@@ -1,0 +1,167 @@
+package reach
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"maps"
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"sync"
+
+	"golang.org/x/net/http/httpguts"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/secret"
+)
+
+const (
+	// A shorter value of a plain header is more likely a word than a credential.
+	minMasked = 8
+	maxMasked = 64
+)
+
+// credentials is what the manifest adds to each request, and what is masked in answers.
+type credentials struct {
+	plain   http.Header
+	secrets map[string]manifest.Secret
+	values  secret.Set
+	// taken holds the headers that are set, each with what sets it.
+	taken map[string]string
+
+	mu     sync.Mutex
+	hidden []string
+	masker *strings.Replacer
+}
+
+func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allowed []string) (*credentials, error) {
+	c := &credentials{plain: http.Header{}, secrets: m.Secrets, taken: map[string]string{}}
+	for name, value := range m.Remote.Headers {
+		c.plain.Set(name, value)
+		c.taken[http.CanonicalHeaderKey(name)] = "headers"
+		if words := strings.Fields(value); isCredential(name) && len(words) > 0 && len(words[len(words)-1]) >= minMasked {
+			c.hide(words[len(words)-1])
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
+		if !slices.Contains(allowed, name) {
+			return nil, fault.Usage("secret %s has hosts that leave out the server's url, and goes nowhere else", name).Fix("remove its hosts")
+		}
+		if header := headerOf(m.Secrets[name]); header != "" {
+			if other, taken := c.taken[header]; taken {
+				return nil, fault.Usage("both %s and secret %s set the header %s", other, name, header).Fix("give the secret a header of its own")
+			}
+			c.taken[header] = "secret " + name
+		}
+	}
+	var err error
+	c.values, err = secret.Resolve(ctx, d, m.Secrets)
+	return c, err
+}
+
+func isCredential(header string) bool {
+	header = strings.ToLower(header)
+	return slices.ContainsFunc([]string{"auth", "key", "token", "secret", "password", "cookie"}, func(word string) bool { return strings.Contains(header, word) })
+}
+
+// headerOf is empty for a secret that goes in the query alone.
+func headerOf(s manifest.Secret) string {
+	if s.Header == "" && s.Query != "" {
+		return ""
+	}
+	return http.CanonicalHeaderKey(cmp.Or(s.Header, "Authorization"))
+}
+
+func (c *credentials) any() bool { return len(c.plain)+len(c.secrets) > 0 }
+
+// SetsAuthorization reports whether the manifest fills that header, which leaves no room for OAuth.
+func (s *Site) SetsAuthorization() bool { return s.credentials.taken["Authorization"] != "" }
+
+func (s *Site) stamp(req *http.Request) error {
+	c := s.credentials
+	for name, values := range c.plain {
+		// A copied config may list Accept or Content-Type, which are the protocol's.
+		if req.Header[name] == nil {
+			req.Header[name] = values
+		}
+	}
+	for name, spec := range c.secrets {
+		value, err := c.values[name].Get(req.Context())
+		if err != nil {
+			return err
+		}
+		c.hide(value)
+		if spec.Query != "" {
+			query := req.URL.Query()
+			query.Set(spec.Query, value)
+			req.URL.RawQuery = query.Encode()
+		}
+		if header := headerOf(spec); header != "" {
+			if !httpguts.ValidHeaderFieldValue(value) {
+				return fault.Usage("secret %s has a line break or another control character, so no header can carry it", name).Fix("check the secret's source")
+			}
+			req.Header.Set(header, strings.ReplaceAll(formatOf(spec, value), "{}", value))
+		}
+		if err := s.journal.SecretUsed(name, s.Origin.Target); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func formatOf(s manifest.Secret, value string) string {
+	if headerOf(s) == "Authorization" && !strings.Contains(value, " ") {
+		return cmp.Or(s.Format, "Bearer {}")
+	}
+	return cmp.Or(s.Format, "{}")
+}
+
+// Hide has a token masked from now on.
+func (s *Site) Hide(token string) { s.credentials.hide(token) }
+
+// Mask replaces the credentials in text that a server sent.
+func (s *Site) Mask(text string) string {
+	c := s.credentials
+	c.mu.Lock()
+	masker := c.masker
+	c.mu.Unlock()
+	if masker == nil {
+		return text
+	}
+	return masker.Replace(text)
+}
+
+func (c *credentials) hide(value string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if value == "" || slices.Contains(c.hidden, value) {
+		return
+	}
+	c.hidden = append(c.hidden[max(0, len(c.hidden)+1-maxMasked):], value)
+	var forms []string
+	for _, v := range c.hidden {
+		forms = append(forms, spellings(v)...)
+		if _, token, ok := strings.Cut(v, " "); ok && len(token) >= minMasked {
+			forms = append(forms, spellings(token)...)
+		}
+	}
+	// Longest first, so that a value which starts with another is masked whole.
+	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(forms) {
+		pairs = append(pairs, form, "[secret]")
+	}
+	c.masker = strings.NewReplacer(pairs...)
+}
+
+// spellings lists a value as it is, in a URL, and as common JSON encoders write it.
+func spellings(value string) []string {
+	quoted, _ := json.Marshal(value) // a string always encodes
+	html := string(quoted[1 : len(quoted)-1])
+	plain := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(html)
+	return []string{value, url.QueryEscape(value), html, plain, strings.ReplaceAll(plain, "/", `\/`), strings.ReplaceAll(plain, "+", `\u002B`)}
+}

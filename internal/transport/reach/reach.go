@@ -1,0 +1,211 @@
+// Package reach sends the HTTP requests of a remote server. Each passes the same
+// screening as a sandbox's traffic, and credentials go to the server's own origin alone.
+package reach
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/egress/dial"
+	"github.com/bulkhead/bulkhead/internal/egress/journal"
+	"github.com/bulkhead/bulkhead/internal/egress/trust"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/version"
+)
+
+const maxRedirects = 5
+
+// Site is the way to one remote server.
+type Site struct {
+	// URL may hold a token, so messages name only the Origin.
+	URL    *url.URL
+	Origin Origin
+	// Messages reaches the server, and what its manifest allows.
+	Messages *Client
+	// Auth reaches any outside host too, since only discovery tells where the
+	// authorization server is. A manifest that states its network mode holds it to that.
+	Auth *Client
+
+	credentials *credentials
+	journal     *journal.Journal
+}
+
+// Origin is a scheme, a host and a port.
+type Origin struct {
+	TLS    bool
+	Target rule.Target
+}
+
+// OriginOf refuses what is not an http or https URL.
+func OriginOf(u *url.URL) (Origin, error) {
+	port := rule.DefaultPort(u.Scheme)
+	if port == 0 || u.User != nil {
+		return Origin{}, errors.New("it is not a plain http or https URL")
+	}
+	target, err := rule.ParseTarget(u.Host, port)
+	return Origin{u.Scheme == "https", target}, err
+}
+
+// Holds reports whether u is on this origin.
+func (o Origin) Holds(u *url.URL) bool {
+	other, err := OriginOf(u)
+	return err == nil && other == o
+}
+
+func (o Origin) String() string { return o.Target.String() }
+
+// Open reads the manifest's secrets, and sends nothing yet.
+func Open(ctx context.Context, d dirs.Dirs, log audit.Recorder, m *manifest.Manifest) (*Site, error) {
+	s := &Site{}
+	var err error
+	if s.URL, err = url.Parse(m.Remote.URL); err == nil {
+		s.Origin, err = OriginOf(s.URL)
+	}
+	if err != nil {
+		return nil, fault.Usage("the url is not an http or https URL")
+	}
+	// Writing the URL names its address and port.
+	named := *m
+	named.Network.Allow = append(slices.Clone(m.Network.Allow), s.Origin.String())
+	messages, err := rule.Compile(&named)
+	if err != nil {
+		return nil, err
+	}
+	if !m.Origin.StatesMode {
+		named.Network.Mode = manifest.All
+	}
+	auth, err := rule.Compile(&named)
+	if err != nil {
+		return nil, err
+	}
+	var roots []byte
+	if m.Network.CA != "" {
+		if roots, err = trust.Load(m.Network.CA); err != nil {
+			return nil, err
+		}
+	}
+	if s.credentials, err = newCredentials(ctx, d, m, messages.Secrets(rule.Request{Target: s.Origin.Target, TLS: s.Origin.TLS})); err != nil {
+		return nil, err
+	}
+	s.journal = journal.New(journal.Config{Server: m.Name, Audit: log, Mask: s.Mask})
+	dialer := dial.New(d, roots)
+	s.Messages, s.Auth = newClient(s, dialer, messages, false), newClient(s, dialer, auth, true)
+	return s, nil
+}
+
+// Close releases idle connections, and writes what the audit log is still owed.
+func (s *Site) Close() {
+	for _, c := range []*Client{s.Messages, s.Auth} {
+		c.open.CloseIdleConnections()
+		c.confidential.CloseIdleConnections()
+	}
+	s.journal.Flush()
+}
+
+// Client sends requests under one policy.
+type Client struct {
+	site   *Site
+	policy *rule.Policy
+	auth   bool
+	strict keeper
+	// Requests with credentials have connections of their own, screened more strictly.
+	open, confidential *dial.Transport
+}
+
+func newClient(s *Site, dialer *dial.Dialer, policy *rule.Policy, auth bool) *Client {
+	strict := keeper{s, dialer, policy, true}
+	return &Client{
+		site: s, policy: policy, auth: auth, strict: strict,
+		open:         dialer.Transport(keeper{s, dialer, policy, false}),
+		confidential: dialer.Transport(strict),
+	}
+}
+
+// Do sends a request and follows its redirects. Its errors hold no secret.
+func (c *Client) Do(ctx context.Context, method string, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
+	from, err := OriginOf(u)
+	if err != nil {
+		return nil, err
+	}
+	for at, hops := from, 0; ; hops++ {
+		header := h.Clone()
+		if at != from {
+			header.Del("Authorization")
+		}
+		resp, err := c.send(ctx, method, at, u, header, body)
+		if err != nil || !follows(method, resp) {
+			return resp, err
+		}
+		resp.Body.Close()
+		was := at
+		if u, err = u.Parse(resp.Header.Get("Location")); err == nil {
+			at, err = OriginOf(u)
+		}
+		switch {
+		case err != nil:
+			return nil, badRedirect(was, "to what is not a plain http or https URL")
+		case hops == maxRedirects:
+			return nil, badRedirect(was, fmt.Sprintf("more than %d times", maxRedirects))
+		case was.TLS && !at.TLS:
+			return nil, badRedirect(was, "from https to http")
+		case at != from && c.auth && body != nil:
+			return nil, badRedirect(was, "a request with credentials to another origin")
+		}
+	}
+}
+
+// follows leaves out the redirects that would turn a POST into a GET.
+func follows(method string, resp *http.Response) bool {
+	switch resp.StatusCode {
+	case http.StatusTemporaryRedirect, http.StatusPermanentRedirect:
+		return true
+	case http.StatusMovedPermanently, http.StatusFound, http.StatusSeeOther:
+		return method == http.MethodGet
+	}
+	return false
+}
+
+func badRedirect(from Origin, how string) error {
+	return fault.New(fault.ExitFailed, "bad_redirect", "%s redirects %s", from, how).Fix("check the server's url")
+}
+
+func (c *Client) send(ctx context.Context, method string, at Origin, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
+	if v := c.policy.Request(rule.Request{Target: at.Target, TLS: at.TLS, Method: method, Path: rule.WirePath(u)}); !v.Allowed {
+		c.site.journal.Blocked(v)
+		return nil, c.site.failure(at, v.Err())
+	}
+	target := *u
+	req := (&http.Request{Method: method, URL: &target, Header: h, ContentLength: int64(len(body))}).WithContext(ctx)
+	if len(body) > 0 {
+		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
+		req.Body, _ = req.GetBody()
+	}
+	transport := c.open
+	if c.auth || h.Get("Authorization") != "" {
+		transport = c.confidential
+	}
+	if at == c.site.Origin && c.site.credentials.any() {
+		transport = c.confidential
+		if err := c.site.stamp(req); err != nil {
+			return nil, err
+		}
+	}
+	if h.Get("User-Agent") == "" {
+		h.Set("User-Agent", "bulkhead/"+version.String())
+	}
+	resp, err := transport.RoundTrip(req)
+	if err != nil {
+		return nil, c.site.failure(at, err)
+	}
+	return resp, nil
+}

@@ -1,0 +1,74 @@
+package reach
+
+import (
+	"net/netip"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/rule"
+)
+
+func open(t *testing.T, url string, m manifest.Manifest) *Site {
+	t.Helper()
+	m.Remote, m.Network.Mode = &manifest.Remote{URL: url}, manifest.Allowlist
+	s, err := Open(t.Context(), dirs.Dirs{}, nil, &m)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+// The addresses here are only judged. Nothing is dialled.
+func TestScreening(t *testing.T) {
+	const outside = "203.0.113.5"
+	byName := open(t, "https://mcp.example.com/mcp", manifest.Manifest{})
+	private := open(t, "http://mcp.example.com/mcp", manifest.Manifest{Network: manifest.Network{Private: []string{"mcp.example.com"}}})
+	byAddr := open(t, "http://10.1.2.3:8080/mcp", manifest.Manifest{})
+	stated := open(t, "https://mcp.example.com/mcp", manifest.Manifest{Origin: manifest.Origin{StatesMode: true}})
+	for _, c := range []struct {
+		client       *Client
+		target, addr string
+		plain        bool
+		want         string
+	}{
+		{byName.Messages, "mcp.example.com:443", outside, false, rule.CodeAllowed},
+		{byName.Messages, "mcp.example.com:443", "10.1.2.3", false, rule.CodeInward},
+		{byName.Messages, "mcp.example.com:443", "127.0.0.1", false, rule.CodeInward},
+		{byName.Messages, "auth.example.com:443", outside, false, rule.CodeNotAllowed},
+		{byName.Auth, "auth.example.com:443", outside, false, rule.CodeAllowed},
+		{byName.Auth, "auth.example.com:80", outside, true, rule.CodeInClear},
+		{byName.Auth, "auth.example.com:443", "10.1.2.3", false, rule.CodeInward},
+		{byName.Auth, "auth.example.com:443", "169.254.169.254", false, rule.CodeMetadata},
+		{stated.Auth, "auth.example.com:443", outside, false, rule.CodeNotAllowed},
+		{private.Messages, "mcp.example.com:80", "10.1.2.3", true, rule.CodeAllowed},
+		{private.Messages, "mcp.example.com:80", outside, true, rule.CodeInClear},
+		{byAddr.Auth, "10.1.2.3:8080", "10.1.2.3", true, rule.CodeAllowed},
+		{byAddr.Auth, "10.1.2.3:22", "10.1.2.3", true, rule.CodeInward},
+	} {
+		target, err := rule.ParseTarget(c.target, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		order := c.client.strict.Order(target, c.plain)
+		v := c.client.policy.Connect(target)
+		if v.Allowed {
+			v = order.Screen(netip.MustParseAddr(c.addr), nil)
+		}
+		if v.Code != c.want || order.NoProxy != c.plain {
+			t.Errorf("%s at %s: %v, want %s; NoProxy is %v", c.target, c.addr, v, c.want, order.NoProxy)
+		}
+	}
+}
+
+func TestMask(t *testing.T) {
+	s := open(t, "https://mcp.example.com", manifest.Manifest{})
+	s.Hide("a/b+c&d")
+	s.Hide("a/b+c&d-longer")
+	s.Hide("Token 0123456789")
+	for _, echo := range []string{"a/b+c&d", `a\/b+c&d`, `a/b+c\u0026d`, "a%2Fb%2Bc%26d", "a/b+c&d-longer", "0123456789"} {
+		if got := s.Mask("<" + echo + ">"); got != "<[secret]>" {
+			t.Errorf("%s is shown as %s", echo, got)
+		}
+	}
+}
