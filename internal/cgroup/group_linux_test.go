@@ -138,3 +138,19 @@ func TestV1NestsBelowTheCaller(t *testing.T) {
 		t.Errorf("the quota below half a core is %s", quota)
 	}
 }
+
+func TestAStartWithFewerLimitsSweepsAll(t *testing.T) {
+	killed := newGroup(t, Limits{Memory: 1 << 30, CPU: 1, Pids: 9})
+	if killed.Kind() == kindSystemd {
+		t.Skip("systemd removes this machine's groups, which e2e/cgroupv2 tests")
+	}
+	for _, f := range killed.folders {
+		f.parent.Close()
+	}
+	newGroup(t, Limits{Memory: 1 << 30, Pids: 9})
+	for _, f := range killed.folders {
+		if exists(f.path) {
+			t.Errorf("%s is left", f.path)
+		}
+	}
+}

@@ -30,7 +30,11 @@ func (g *Group) makeV1(own position, limits Limits) {
 			g.kills.open(dir, "memory.oom_control", "oom_kill"))
 	})
 	g.support.Pids = hold("pids", func(dir string, _ place) error { return g.limitPids(dir, limits) })
-	g.support.CPU = limits.CPU > 0 && hold("cpu", func(dir string, parent place) error {
+	if limits.CPU == 0 {
+		sweepCPU(own)
+		return
+	}
+	g.support.CPU = hold("cpu", func(dir string, parent place) error {
 		// v1 refuses a larger share than an outer cgroup has.
 		for _, outer := range parent.upward() {
 			quota, capped := number(outer, "cpu.cfs_quota_us")
@@ -41,6 +45,18 @@ func (g *Group) makeV1(own position, limits Limits) {
 		quota, period := limits.bandwidth()
 		return cmp.Or(set(dir, "cpu.cfs_period_us", period), set(dir, "cpu.cfs_quota_us", quota))
 	})
+}
+
+// sweepCPU sweeps a hierarchy that this start has no use for, but a killed one may have had.
+func sweepCPU(own position) {
+	parent, err := own.find("cpu")
+	if err != nil || mayWrite(parent.dir) != nil {
+		return
+	}
+	if dir, err := os.Open(parent.dir); err == nil {
+		defer dir.Close()
+		sweep(dir)
+	}
 }
 
 func (g *Group) addV1(parent string) (dir string, err error) {
