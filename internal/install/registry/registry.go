@@ -1,0 +1,202 @@
+// Package registry reads where the user's packages come from, as npm, uv and
+// pip would, but never from the current folder.
+package registry
+
+import (
+	"encoding/base64"
+	"errors"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+// maxConfig is the most bytes that a file of settings or certificates may have.
+const maxConfig = 8 << 20
+
+// Sources says which packages an install would get. It holds no credential.
+type Sources struct {
+	// Default is empty if the installer's own applies.
+	Default string `json:"default,omitempty"`
+	// Scopes maps npm's scopes, such as @acme, to their registries.
+	Scopes map[string]string `json:"scopes,omitempty"`
+	// Indexes are asked before the default.
+	Indexes []string `json:"indexes,omitempty"`
+	// Settings steer the choice of versions. They have the installer's names.
+	Settings map[string]string `json:"settings,omitempty"`
+}
+
+// URLs lists the registries in the order in which they are asked.
+func (s Sources) URLs() []string {
+	return slices.Concat(s.Indexes, slices.Sorted(maps.Values(s.Scopes)), []string{s.Default})
+}
+
+// Config is the sources, with what it takes to reach them.
+type Config struct {
+	Sources
+	Credentials []Credential
+	// Proxy and NoProxy are set if the settings name a proxy of their own.
+	Proxy, NoProxy string
+
+	caFiles []string
+	caText  string
+}
+
+// Credential is a bearer token, a user with a password, or a token in a user's place.
+type Credential struct {
+	// Prefix is the start of the URLs that it is for, as in //host:port/path/.
+	Prefix string
+	Bearer bool
+	User   string
+	Secret string
+}
+
+// Basic returns the user and password, with secret where the credential's own goes.
+func (c Credential) Basic(secret string) (user, password string) {
+	if c.User == "" {
+		return secret, ""
+	}
+	return c.User, secret
+}
+
+// Header is the value of the Authorization header.
+func (c Credential) Header() string {
+	if c.Bearer {
+		return "Bearer " + c.Secret
+	}
+	user, password := c.Basic(c.Secret)
+	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
+}
+
+// CredentialFor returns the index of the credential with the longest prefix of address, or -1.
+func (c *Config) CredentialFor(address string) int {
+	best := -1
+	for i, cred := range c.Credentials {
+		if strings.HasPrefix(prefixOf(address), cred.Prefix) && (best < 0 || len(cred.Prefix) > len(c.Credentials[best].Prefix)) {
+			best = i
+		}
+	}
+	return best
+}
+
+func prefixOf(address string) string {
+	_, rest, _ := strings.Cut(address, ":")
+	return strings.TrimSuffix(rest, "/") + "/"
+}
+
+// User is whose settings are read.
+type User struct {
+	Home string
+	Env  map[string]string
+}
+
+func (u User) configHome() string {
+	if dir := u.Env["XDG_CONFIG_HOME"]; filepath.IsAbs(dir) {
+		return dir
+	}
+	return filepath.Join(u.Home, ".config")
+}
+
+// systemFiles lists name in each of the machine's config folders, best first.
+func (u User) systemFiles(name string) []string {
+	folders := filepath.SplitList(u.Env["XDG_CONFIG_DIRS"])
+	if len(folders) == 0 {
+		folders = []string{"/etc/xdg"}
+	}
+	for i := range folders {
+		folders[i] = filepath.Join(folders[i], name)
+	}
+	return folders
+}
+
+// path expands ~, and refuses what would depend on the current folder.
+func (u User) path(setting, value string) (string, error) {
+	if rest, ok := strings.CutPrefix(value, "~/"); ok {
+		value = filepath.Join(u.Home, rest)
+	}
+	if value != "" && !filepath.IsAbs(value) {
+		return "", bad("%s is the relative path %s, which the current folder could supply", setting, value).Fix("make it absolute")
+	}
+	return value, nil
+}
+
+func bad(format string, args ...any) *fault.Error {
+	return fault.New(fault.ExitUsage, "registry_config", format, args...)
+}
+
+// read returns nothing for a missing file. One that can't be read is an error,
+// since going on without it would ask the public registry for a private name.
+func read(path string) (string, error) {
+	if !filepath.IsAbs(path) {
+		return "", nil
+	}
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
+		return "", nil
+	}
+	var data []byte
+	if err == nil && info.Size() > maxConfig {
+		err = errors.New("it is larger than 8 MiB")
+	} else if err == nil {
+		data, err = os.ReadFile(path)
+	}
+	content := ""
+	if err == nil {
+		content, _, err = text.Decode(data)
+	}
+	if err != nil {
+		return "", bad("can't read %s: %w", path, err).Fix("mend that file: it may say where packages come from")
+	}
+	return content, nil
+}
+
+// add checks a registry's URL and returns it without its credentials, which it keeps.
+func (c *Config) add(address string) (string, error) {
+	if address == "" {
+		return "", nil
+	}
+	u, err := url.Parse(address)
+	if err != nil || rule.DefaultPort(u.Scheme) == 0 || u.RawQuery != "" || u.Fragment != "" {
+		// The text is not shown, as it may hold a token.
+		return "", bad("a configured registry is not a plain http or https URL").Fix("check the registry or index in your settings and on the command line")
+	}
+	user := u.User
+	u.User, u.Host = nil, strings.ToLower(u.Host)
+	if _, err := Target(u); err != nil {
+		return "", bad("the registry %s: %w", u, err).Fix("check it in your settings")
+	}
+	address = strings.TrimRight(u.String(), "/") + "/"
+	if password, _ := user.Password(); password != "" {
+		c.addCredential(Credential{Prefix: prefixOf(address), User: user.Username(), Secret: password})
+	} else {
+		c.addCredential(Credential{Prefix: prefixOf(address), Secret: user.Username()})
+	}
+	return address, nil
+}
+
+// addCredential keeps the first that is given for a prefix.
+func (c *Config) addCredential(cred Credential) {
+	if cred.Secret != "" && !slices.ContainsFunc(c.Credentials, func(old Credential) bool { return old.Prefix == cred.Prefix }) {
+		c.Credentials = append(c.Credentials, cred)
+	}
+}
+
+func (c *Config) set(name string, values ...string) {
+	for _, value := range values {
+		if _, isSet := c.Settings[name]; value != "" && !isSet {
+			c.Settings[name] = value
+		}
+	}
+}
+
+// Target is the host and port that a URL leads to.
+func Target(u *url.URL) (rule.Target, error) {
+	return rule.ParseTarget(u.Host, rule.DefaultPort(u.Scheme))
+}
