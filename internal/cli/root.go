@@ -16,6 +16,7 @@ func rootCommand() *cobra.Command {
 	}
 	root.AddCommand(
 		execCommand(),
+		installCommand(),
 		explainCommand(),
 		doctorCommand(),
 		doctorProbeCommand(),

@@ -16,6 +16,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/view"
@@ -121,9 +122,13 @@ func (r *Report) refuse(err error) {
 	}
 }
 
-func (r *Report) resolve(_ dirs.Dirs, m *manifest.Manifest) (program.Program, error) {
-	prog, err := program.Resolve(m.Command, m.Dir)
-	if err == nil {
+func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, error) {
+	status, err := install.Describe(d, m)
+	if status.Launcher != "" {
+		r.Package = status.String()
+	}
+	prog := status.Program
+	if err == nil && prog.Path != "" {
 		r.Program = append([]string{prog.Path}, prog.Args[1:]...)
 	}
 	return prog, err

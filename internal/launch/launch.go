@@ -8,8 +8,8 @@ import (
 	"os"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
-	"github.com/bulkhead/bulkhead/internal/program"
 )
 
 // Command starts the manifest's command with the given options, less the program.
@@ -18,7 +18,7 @@ func Command(ctx context.Context, host compartment.Host, opts compartment.Option
 	if err != nil {
 		return nil, err
 	}
-	if opts.Program, err = program.Resolve(opts.Manifest.Command, opts.Manifest.Dir); err != nil {
+	if opts.Program, err = install.Resolve(ctx, host, opts.Manifest); err != nil {
 		return nil, err
 	}
 	return compartment.Start(ctx, host, opts)

@@ -54,6 +54,8 @@ type Origin struct {
 	SecretFiles []string `json:"-"`
 	// StatesMode is set if a person wrote the network mode, rather than leaving the default.
 	StatesMode bool `json:"-"`
+	// Install marks the sandbox of a package's install, which takes no grants.
+	Install bool `json:"-"`
 }
 
 // Isolation names a backend.
@@ -83,6 +85,9 @@ type Install struct {
 
 // HowToGrant words the change that adds a grant flag to this manifest.
 func (m *Manifest) HowToGrant(flag, value string) string {
+	if m.Origin.Install {
+		return "install the package yourself and name its program, since an install reaches only your registry"
+	}
 	if m.Origin.File == "" {
 		return "add " + text.Shell(flag, value) + " to the command line"
 	}

@@ -19,4 +19,12 @@ type Network struct {
 	Private []string `json:"private,omitempty"`
 	// CA is a PEM file of roots that both the gateway and the sandbox trust.
 	CA string `json:"ca,omitempty"`
+	// Proxy is the one in a package manager's settings, for an install.
+	Proxy Proxy `json:"-"`
+}
+
+// Proxy takes the place of HTTPS_PROXY and HTTP_PROXY, if URL is set.
+type Proxy struct {
+	URL    string // it may hold a password
+	Except string // as in NO_PROXY
 }

@@ -2,7 +2,7 @@ package manifest
 
 import "time"
 
-// Secret says where a credential comes from and where it may go. It never holds the value.
+// Secret says where a credential comes from and where it may go. A person's secret never holds the value.
 type Secret struct {
 	From  Source   `json:"from"`
 	Hosts []string `json:"hosts,omitempty"`
@@ -24,6 +24,8 @@ const (
 	FromFile    SourceKind = "file"
 	FromKeyring SourceKind = "keyring"
 	FromCommand SourceKind = "command"
+	// Given is for a credential that Bulkhead has read itself. No config can name it.
+	Given SourceKind = "given"
 )
 
 // Source locates a secret's value.
@@ -33,4 +35,5 @@ type Source struct {
 	Ref     string        `json:"ref,omitempty"`
 	Command []string      `json:"command,omitempty"`
 	TTL     time.Duration `json:"ttl,omitempty"`
+	Value   string        `json:"-"` // for Given alone
 }

@@ -86,15 +86,14 @@ func (r *resolver) unshim(path string) string {
 		return path
 	}
 	managers := r.managers()
-	for _, step := range append([]string{path}, linksTo(path)...) {
+	target, _ := filepath.EvalSymlinks(path)
+	for _, step := range slices.Concat([]string{path}, linksTo(path), []string{target}) {
 		for _, m := range managers {
 			if m.isShim(step) {
 				return m.find(filepath.Base(step))
 			}
 		}
 	}
-	// A link may also end at a shim that is a script.
-	target, _ := filepath.EvalSymlinks(path)
 	dir := filepath.Dir(target)
 	if filepath.Base(dir) != "shims" {
 		return path

@@ -180,3 +180,17 @@ func toolVersions(dir, tool string) []string {
 	}
 	return nil
 }
+
+// UVPython returns the newest of the Pythons that uv keeps in root whose
+// version starts with the given one, or nothing.
+func UVPython(root, version string) string {
+	best, newest := "", []int(nil)
+	for _, path := range glob(root, "cpython-*/bin/python3") {
+		has := strings.Split(filepath.Base(filepath.Dir(filepath.Dir(path))), "-")[1]
+		final := strings.Trim(has, "0123456789.") == ""
+		if filepath.IsAbs(root) && final && strings.HasPrefix(has+".", version+".") && slices.Compare(numbers(has), newest) > 0 {
+			best, newest = path, numbers(has)
+		}
+	}
+	return best
+}

@@ -58,6 +58,8 @@ func fetch(ctx context.Context, d dirs.Dirs, from manifest.Source) (string, erro
 			return "", unreadable("%w", err).Fix("store it: %s", text.Shell("bulkhead", "secret", "set", from.Ref))
 		}
 		return value, err
+	case manifest.Given:
+		return from.Value, nil
 	case manifest.FromCommand:
 		return runCommand(ctx, d, from.Command)
 	}

@@ -14,10 +14,12 @@ import (
 	"os"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/bulkhead/bulkhead/internal/egress/listeners"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
@@ -25,10 +27,20 @@ const maxProxyReply = 64 << 10
 
 type proxyFunc func(*url.URL) (*url.URL, error)
 
-// proxiesFromEnv refuses a setting that it can't follow, where the usual
+// Via makes a new dialer use the given proxy, if there is one, in place of the environment's.
+func (d *Dialer) Via(proxy manifest.Proxy) *Dialer {
+	if proxy.URL != "" {
+		config := &httpproxy.Config{HTTPProxy: proxy.URL, HTTPSProxy: proxy.URL, NoProxy: cmp.Or(proxy.Except, httpproxy.FromEnvironment().NoProxy)}
+		d.proxies = sync.OnceValues(func() (proxyFunc, error) { return proxiesFrom(config) })
+	}
+	return d
+}
+
+func proxiesFromEnv() (proxyFunc, error) { return proxiesFrom(httpproxy.FromEnvironment()) }
+
+// proxiesFrom refuses a setting that it can't follow, where the usual
 // libraries would quietly go direct. It never repeats one: it may hold a password.
-func proxiesFromEnv() (proxyFunc, error) {
-	config := httpproxy.FromEnvironment()
+func proxiesFrom(config *httpproxy.Config) (proxyFunc, error) {
 	all := cmp.Or(os.Getenv("ALL_PROXY"), os.Getenv("all_proxy"))
 	for _, setting := range []*string{&config.HTTPProxy, &config.HTTPSProxy} {
 		if *setting = strings.TrimSpace(cmp.Or(*setting, all)); *setting == "" {

@@ -43,7 +43,7 @@ func ForNPM(u User, npm NPM, line *launcher.Line) (*Config, error) {
 	for _, name := range []string{"before", "min-release-age", "tag", "legacy-peer-deps", "engine-strict", "replace-registry-host"} {
 		c.set(name, line.Settings[name], rc.value(name))
 	}
-	c.Proxy, c.NoProxy = cmp.Or(rc.value("https-proxy"), rc.value("proxy")), strings.ReplaceAll(rc.value("noproxy"), "\n", ",")
+	c.Proxy.URL, c.Proxy.Except = cmp.Or(rc.value("https-proxy"), rc.value("proxy")), strings.ReplaceAll(rc.value("noproxy"), "\n", ",")
 	c.caText = strings.ReplaceAll(rc.value("ca"), `\n`, "\n")
 	c.trustVariables(u, "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE")
 	return c, c.trust(u, "cafile", rc.value("cafile"))

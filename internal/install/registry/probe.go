@@ -35,11 +35,7 @@ type Prober struct {
 func (p *Prober) FileHosts(ctx context.Context, line *launcher.Line) ([]*url.URL, error) {
 	if line.Ecosystem == launcher.NPM {
 		for _, pkg := range line.Packages {
-			address := p.Config.Default
-			if scope, _, _ := strings.Cut(pkg.Name, "/"); p.Config.Scopes[scope] != "" {
-				address = p.Config.Scopes[scope]
-			}
-			if _, err := p.ask(ctx, address, strings.Replace(pkg.Name, "/", "%2f", 1), npmListing); err != nil {
+			if _, err := p.ask(ctx, p.Config.For(pkg.Name), strings.Replace(pkg.Name, "/", "%2f", 1), npmListing); err != nil {
 				return nil, err
 			}
 		}

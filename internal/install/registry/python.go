@@ -139,7 +139,7 @@ func (c *Config) loadPip(u User) (indexes, error) {
 	if isTrue(get("no-index")) {
 		return indexes{}, noIndex("pip's configuration")
 	}
-	c.Proxy = get("proxy")
+	c.Proxy.URL = get("proxy")
 	return indexes{first: strings.Fields(get("extra-index-url")), fallback: get("index-url")}, c.trust(u, "pip's cert", get("cert"))
 }
 

@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -38,12 +39,23 @@ func (s Sources) URLs() []string {
 	return slices.Concat(s.Indexes, slices.Sorted(maps.Values(s.Scopes)), []string{s.Default})
 }
 
+// For returns the registry that is asked first for a package.
+func (s Sources) For(name string) string {
+	if scope, _, _ := strings.Cut(name, "/"); s.Scopes[scope] != "" {
+		return s.Scopes[scope]
+	}
+	if len(s.Indexes) > 0 {
+		return s.Indexes[0]
+	}
+	return s.Default
+}
+
 // Config is the sources, with what it takes to reach them.
 type Config struct {
 	Sources
 	Credentials []Credential
-	// Proxy and NoProxy are set if the settings name a proxy of their own.
-	Proxy, NoProxy string
+	// Proxy is set if the settings name one of their own.
+	Proxy manifest.Proxy
 
 	caFiles []string
 	caText  string
@@ -58,20 +70,15 @@ type Credential struct {
 	Secret string
 }
 
-// Basic returns the user and password, with secret where the credential's own goes.
-func (c Credential) Basic(secret string) (user, password string) {
-	if c.User == "" {
-		return secret, ""
-	}
-	return c.User, secret
-}
-
 // Header is the value of the Authorization header.
 func (c Credential) Header() string {
 	if c.Bearer {
 		return "Bearer " + c.Secret
 	}
-	user, password := c.Basic(c.Secret)
+	user, password := c.User, c.Secret
+	if user == "" {
+		user, password = c.Secret, ""
+	}
 	return "Basic " + base64.StdEncoding.EncodeToString([]byte(user+":"+password))
 }
 

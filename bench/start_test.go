@@ -1,0 +1,64 @@
+package bench
+
+import (
+	"bufio"
+	"io"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+const startServer = "@modelcontextprotocol/server-memory"
+
+// The registry is on loopback, which spares npx the round trip that it makes even when warm.
+func BenchmarkWarmStartOfNpxLine(b *testing.B) {
+	user, registry := testbed.NewUser(b), testbed.NewRegistry(b, testbed.RegistryOptions{})
+	registry.PublishSet("core")
+	registry.Use(user, "update-notifier=false", "audit=false")
+	compareStarts(b, user, "npx", testbed.Tool(b, "npx"), "-y", startServer)
+}
+
+func BenchmarkStartOfScript(b *testing.B) {
+	compareStarts(b, testbed.NewUser(b), "direct", testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), startServer, "dist", "index.js"))
+}
+
+func compareStarts(b *testing.B, user *testbed.User, baseline string, argv ...string) {
+	took := medians(15,
+		func() time.Duration {
+			return untilToolsListed(b, user.Command(append([]string{"run", "--"}, argv...)...))
+		},
+		func() time.Duration {
+			cmd := exec.CommandContext(b.Context(), argv[0], argv[1:]...)
+			cmd.Dir, cmd.Env = user.Dir, user.Env
+			return untilToolsListed(b, cmd)
+		})
+	reportRatio(b, baseline, took[0], took[1])
+}
+
+// untilToolsListed times a server from its start to its answer to tools/list.
+func untilToolsListed(b *testing.B, cmd *exec.Cmd) time.Duration {
+	stdin, err := cmd.StdinPipe()
+	testbed.Must(b, err)
+	stdout, err := cmd.StdoutPipe()
+	testbed.Must(b, err)
+	replies := bufio.NewReader(stdout)
+	ask := func(messages, want string) {
+		_, err := io.WriteString(stdin, messages+"\n")
+		testbed.Must(b, err)
+		if reply, err := replies.ReadString('\n'); !strings.Contains(reply, want) {
+			b.Fatalf("%v: %s, %v", cmd.Args, reply, err)
+		}
+	}
+	start := time.Now()
+	testbed.Must(b, cmd.Start())
+	ask(`{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-11-25","capabilities":{},"clientInfo":{"name":"bench","version":"1"}}}`, "serverInfo")
+	ask(`{"jsonrpc":"2.0","method":"notifications/initialized"}`+"\n"+`{"jsonrpc":"2.0","id":2,"method":"tools/list"}`, "read_graph")
+	took := time.Since(start)
+	stdin.Close()
+	testbed.Must(b, cmd.Wait())
+	return took
+}

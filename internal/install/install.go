@@ -1,0 +1,96 @@
+// Package install turns a launcher's line, such as npx or uvx, into a program.
+// The package is installed once, in a sandbox that reaches only the user's
+// registry, and then runs from that read-only install.
+package install
+
+import (
+	"context"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+)
+
+// Status says what a manifest's command comes to.
+type Status struct {
+	// Launcher is empty if the command is not a launcher's line.
+	Launcher string `json:"launcher,omitempty"`
+	// Requested lists the packages as the line asks for them.
+	Requested []string `json:"requested,omitempty"`
+	// Registry is empty where the installer's own default applies and nothing is installed yet.
+	Registry  string `json:"registry,omitempty"`
+	Installed bool   `json:"installed"`
+	// Packages lists the versions on record.
+	Packages []Package `json:"packages,omitempty"`
+	Folder   string    `json:"folder,omitempty"`
+	// Program has only its Identity until the packages are installed.
+	Program program.Program `json:"-"`
+}
+
+// String says in one line what is installed, or would be.
+func (s Status) String() string {
+	var versions []string
+	for _, p := range s.Packages {
+		versions = append(versions, p.Name+" "+p.Version)
+	}
+	if versions == nil {
+		versions = s.Requested
+	}
+	switch list := strings.Join(versions, ", "); {
+	case s.Launcher == "":
+		return "nothing to install"
+	case s.Installed:
+		return list + ", installed from " + s.Registry
+	default:
+		return list + ", not installed yet"
+	}
+}
+
+// Resolve returns the program of a manifest's command, and first installs it if need be.
+func Resolve(ctx context.Context, host compartment.Host, m *manifest.Manifest) (program.Program, error) {
+	status, err := Ensure(ctx, host, m)
+	return status.Program, err
+}
+
+// Ensure is Resolve with all that is known of the install.
+func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (Status, error) {
+	req, status, err := look(host.Dirs, m)
+	if err != nil || req == nil || status.Installed {
+		return status, err
+	}
+	if err := req.install(ctx, host); err != nil {
+		return status, err
+	}
+	if status, err = req.status(); err == nil && !status.Installed {
+		err = fault.New(fault.ExitFailed, "install_failed", "the install in %s vanished as it was made", req.slot.folder).Fix("try again")
+	}
+	return status, err
+}
+
+// Describe only reads files: it installs nothing and starts nothing.
+func Describe(d dirs.Dirs, m *manifest.Manifest) (Status, error) {
+	_, status, err := look(d, m)
+	return status, err
+}
+
+func look(d dirs.Dirs, m *manifest.Manifest) (*request, Status, error) {
+	line, err := launcher.Parse(m.Command)
+	if err != nil {
+		return nil, Status{}, err
+	}
+	caller := program.Caller{Dir: m.Dir, Path: m.Env["PATH"], Read: m.Filesystem.Read, Write: m.Filesystem.Write}
+	if line == nil {
+		p, err := caller.Resolve(m.Command)
+		return nil, Status{Program: p}, err
+	}
+	req, err := newRequest(d, m, line, caller)
+	if err != nil {
+		return nil, Status{}, err
+	}
+	status, err := req.status()
+	return req, status, err
+}

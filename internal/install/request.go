@@ -1,0 +1,195 @@
+package install
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/install/registry"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+// request is a launcher's line, with the user's settings.
+type request struct {
+	server *manifest.Manifest
+	line   *launcher.Line
+	caller program.Caller
+	user   registry.User
+	config *registry.Config
+	kind   installer
+	slot   slot
+}
+
+// installer is what differs between ecosystems.
+type installer interface {
+	settings() (*registry.Config, error)
+	// defaultRegistry asks the tool, so that no host is named here.
+	defaultRegistry(context.Context, *job) (string, error)
+	// lend passes the registries' credentials to job.lendSecret.
+	lend(*job)
+	// install fills the job's tree, and returns what it found there.
+	install(context.Context, *job) (*record, error)
+	// runtime is the interpreter of an install.
+	runtime(*record) (program.Program, error)
+	// bin is the folder of executables, below the tree.
+	bin() string
+}
+
+func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, caller program.Caller) (*request, error) {
+	r := &request{server: m, line: line, caller: caller, user: registry.User{Home: d.UserHome, Env: map[string]string{}}}
+	for _, pair := range os.Environ() {
+		name, value, _ := strings.Cut(pair, "=")
+		r.user.Env[name] = value
+	}
+	// A client's config names a private registry in the server's env. These
+	// values are read as settings here, and reach no install sandbox.
+	maps.Copy(r.user.Env, m.Env)
+	if err := r.preferBesideLauncher(); err != nil {
+		return nil, err
+	}
+	r.kind = npm{r}
+	if line.Ecosystem == launcher.Python {
+		r.kind = uv{r}
+	}
+	var err error
+	if r.config, err = r.kind.settings(); err != nil {
+		return nil, err
+	}
+	r.slot = newSlot(d, r.key())
+	return r, nil
+}
+
+// preferBesideLauncher makes /some/node/bin/npx mean that folder's node and npm.
+func (r *request) preferBesideLauncher() error {
+	name := r.server.Command[0]
+	if filepath.Base(name) == name {
+		return nil
+	}
+	path, err := r.caller.Find(name)
+	if err != nil {
+		return err
+	}
+	folders := []string{filepath.Dir(path)}
+	if target, err := os.Readlink(path); err == nil {
+		if !filepath.IsAbs(target) {
+			target = filepath.Join(folders[0], target)
+		}
+		folders = append(folders, filepath.Dir(target))
+	}
+	r.caller.Path = strings.Join(append(folders, r.caller.Path), string(os.PathListSeparator))
+	return nil
+}
+
+// tool resolves a program that the line needs but does not name.
+func (r *request) tool(name string) (program.Program, error) {
+	p, err := r.caller.Resolve([]string{name})
+	if err != nil {
+		e := fault.From(err)
+		return p, fault.New(e.Exit, e.Code, "%s needs %s", r.line.Tool, e.Reason).Fix("%s", strings.Replace(e.Remedy, "name it by its full path", "put it on PATH", 1))
+	}
+	return p, nil
+}
+
+func (r *request) confined() bool { return compartment.Isolation(r.server) != manifest.Process }
+
+func (r *request) specs() []string {
+	var specs []string
+	for _, p := range r.line.Packages {
+		specs = append(specs, p.Spec(r.line.Ecosystem))
+	}
+	return specs
+}
+
+// key names the install. What is hashed is a stored format: a change to it
+// would move every unpinned line to a new version.
+func (r *request) key() string {
+	data, _ := json.Marshal([]any{
+		r.line.Ecosystem, r.specs(), r.config.Sources, r.line.Python,
+		r.server.Install.Scripts, r.confined(), runtime.GOOS, runtime.GOARCH,
+	})
+	sum := sha256.Sum256(data)
+	name := strings.NewReplacer("@", "", "/", "-").Replace(r.line.Packages[0].Name)
+	return fmt.Sprintf("%.48s-%x", name, sum[:12])
+}
+
+func (r *request) status() (Status, error) {
+	status := Status{Launcher: r.line.Tool, Requested: r.specs(), Registry: r.config.Default}
+	status.Program.Identity = r.identity()
+	rec, err := r.slot.read()
+	if rec == nil {
+		return status, err
+	}
+	status.Registry, status.Packages = rec.Registry, rec.Packages
+	if !r.slot.holds(rec) {
+		return status, nil
+	}
+	status.Installed, status.Folder = true, r.slot.tree(rec)
+	status.Program, err = r.program(rec)
+	return status, err
+}
+
+// identity leaves out versions and the launcher's spelling.
+func (r *request) identity() []string {
+	identity := []string{string(r.line.Ecosystem), r.line.Command}
+	for _, pkg := range r.line.Packages {
+		identity = append(identity, pkg.Name)
+	}
+	return slices.Concat(identity, []string{"--"}, r.line.Args)
+}
+
+// program names no path that a package chose, other than one inside its own tree.
+func (r *request) program(rec *record) (program.Program, error) {
+	name, err := r.commandName(rec)
+	if err != nil {
+		return program.Program{}, err
+	}
+	p, err := r.kind.runtime(rec)
+	if err != nil {
+		return p, err
+	}
+	tree, command := r.slot.tree(rec), rec.Commands[name]
+	entry := filepath.Join(tree, command.Path)
+	p.Runtime = append(p.Runtime, p.Path, tree)
+	p.Bin = slices.Insert(p.Bin, 0, filepath.Join(tree, r.kind.bin()))
+	if !command.Script {
+		p.Path, p.Args = entry, nil
+	}
+	p.Args = slices.Concat(p.Args, []string{entry}, r.line.Args)
+	p.Identity = r.identity()
+	return p, nil
+}
+
+func (r *request) commandName(rec *record) (string, error) {
+	name := r.line.Command
+	if _, ok := rec.Commands[name]; !ok && r.line.Guess {
+		name = rec.Only
+	}
+	if _, ok := rec.Commands[name]; ok {
+		return name, nil
+	}
+	pkg := r.line.Packages[0].Name
+	names := slices.Sorted(maps.Keys(rec.Commands))
+	if len(names) == 0 {
+		return "", fault.New(fault.ExitNotFound, "no_executable", "%s has no executable", pkg).
+			Fix("check the package's name; if an install script makes its executable, set install.scripts: true")
+	}
+	flag := map[string]string{"uvx": "--from", "pipx run": "--spec"}[r.line.Tool]
+	if flag == "" {
+		flag = "--package"
+	}
+	return "", fault.New(fault.ExitNotFound, "no_executable", "%s has no executable called %s; there is %s", pkg, r.line.Command, text.Line(text.Cut(strings.Join(names, ", "), 500))).
+		Fix("choose one: %s %s NAME", r.line.Tool, text.Shell(flag, r.specs()[0]))
+}

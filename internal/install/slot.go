@@ -1,0 +1,180 @@
+package install
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
+)
+
+const recordVersion = 1
+
+// Package is an installed package.
+type Package struct {
+	Name    string `json:"name"`
+	Version string `json:"version"`
+	// Integrity holds the registry's hashes, separated by spaces. A Python
+	// release has one for each of its files.
+	Integrity string `json:"integrity"`
+}
+
+// record is the stored account of an install. Writing it is what completes one.
+type record struct {
+	V         int                `json:"v"`
+	Ecosystem launcher.Ecosystem `json:"ecosystem"`
+	Registry  string             `json:"registry"`
+	Scripts   bool               `json:"scripts"`
+	Time      time.Time          `json:"time"`
+	// Packages are those that the line names, in its order.
+	Packages []Package `json:"packages"`
+	// Tree is the name of the install's folder, inside its slot.
+	Tree     string             `json:"tree"`
+	Commands map[string]command `json:"commands"`
+	// Only is the command to run if the first package has just one.
+	Only string `json:"only,omitempty"`
+	// Python is the interpreter that a virtual environment links to.
+	Python string `json:"python,omitempty"`
+}
+
+type command struct {
+	// Path is relative to the tree.
+	Path string `json:"path"`
+	// Script is set if it is handed to the interpreter, rather than executed.
+	Script bool `json:"script,omitempty"`
+}
+
+// slot is the place of one install. Its files are in the cache and its record
+// in the state, so that clearing the cache does not change a version.
+//
+// A tree is built where it will stay, as installers write its path into it.
+// Whatever the record does not name is a leftover.
+type slot struct {
+	folder, file string
+}
+
+func packagesFolder(d dirs.Dirs) string { return filepath.Join(d.Cache, "packages") }
+
+func newSlot(d dirs.Dirs, key string) slot {
+	return slot{folder: filepath.Join(packagesFolder(d), key), file: filepath.Join(d.State, "installs", key+".json")}
+}
+
+func (s slot) tree(rec *record) string { return filepath.Join(s.folder, rec.Tree) }
+
+// read returns nil if nothing is on record.
+func (s slot) read() (*record, error) {
+	data, err := os.ReadFile(s.file)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	var rec record
+	if err == nil {
+		err = json.Unmarshal(data, &rec)
+	}
+	if rec.V > recordVersion {
+		return nil, fault.NoSandbox("install_record", "%s was written by a newer Bulkhead", s.file).Fix("upgrade Bulkhead, or remove that file to install afresh")
+	}
+	if err == nil && (rec.V != recordVersion || !filepath.IsLocal(rec.Tree) || len(rec.Packages) == 0) {
+		err = errors.New("it is incomplete")
+	}
+	if err != nil {
+		return nil, fault.NoSandbox("install_record", "can't read %s: %w", s.file, err).Fix("remove that file to install afresh, which may bring a newer version")
+	}
+	return &rec, nil
+}
+
+func (s slot) write(rec *record) error {
+	data, err := json.MarshalIndent(rec, "", "  ")
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(s.file, append(data, '\n'))
+}
+
+// holds reports whether the recorded files, and their interpreter, are still there.
+func (s slot) holds(rec *record) bool {
+	paths := []string{s.tree(rec)}
+	for _, c := range rec.Commands {
+		paths = append(paths, filepath.Join(s.tree(rec), c.Path))
+	}
+	for _, path := range paths {
+		if _, err := os.Stat(path); err != nil {
+			return false
+		}
+	}
+	return true
+}
+
+func (s slot) newLock() *flock.Flock { return flock.New(s.folder + ".lock") }
+
+// lock waits for any other install of the same line. The kernel frees the lock
+// of a process that was killed.
+func (s slot) lock(ctx context.Context, waiting func()) (*flock.Flock, error) {
+	if err := os.MkdirAll(filepath.Dir(s.folder), 0o700); err != nil {
+		return nil, err
+	}
+	lock := s.newLock()
+	if locked, err := lock.TryLock(); locked || err != nil {
+		return lock, err
+	}
+	waiting()
+	_, err := lock.TryLockContext(ctx, 100*time.Millisecond)
+	return lock, err
+}
+
+// tidy removes the leftovers. The caller holds the lock.
+func (s slot) tidy() {
+	rec, err := s.read()
+	if err != nil {
+		return
+	}
+	entries, _ := os.ReadDir(s.folder)
+	for _, entry := range entries {
+		if rec == nil || entry.Name() != rec.Tree {
+			removeTree(filepath.Join(s.folder, entry.Name()))
+		}
+	}
+	_ = os.Remove(s.folder) // only if it is empty
+}
+
+// Sweep removes what interrupted installs left, and leaves running ones alone.
+func Sweep(d dirs.Dirs) {
+	entries, _ := os.ReadDir(packagesFolder(d))
+	for _, entry := range entries {
+		if key, ok := strings.CutSuffix(entry.Name(), ".lock"); ok {
+			s := newSlot(d, key)
+			lock := s.newLock()
+			if locked, _ := lock.TryLock(); locked {
+				s.tidy()
+				lock.Close()
+			}
+		}
+	}
+}
+
+// removeTree also removes folders that an install script made read-only.
+func removeTree(path string) {
+	if os.RemoveAll(path) == nil {
+		return
+	}
+	if root, err := os.OpenRoot(filepath.Dir(path)); err == nil {
+		defer root.Close()
+		_ = fs.WalkDir(root.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
+			if err == nil && entry.IsDir() {
+				_ = root.Chmod(name, 0o700)
+			}
+			return nil
+		})
+	}
+	_ = os.RemoveAll(path)
+}

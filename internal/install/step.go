@@ -1,0 +1,93 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+)
+
+// step is one command of an install, in a sandbox of its own.
+type step struct {
+	// name is the command as a person would call it.
+	name    string
+	program program.Program
+	args    []string
+	env     map[string]string
+	// online gives it the registries, and the use of their credentials.
+	online bool
+	// alone is set if it has no need to start another program.
+	alone bool
+	// answer takes its standard output, which is otherwise shown.
+	answer io.Writer
+	// remedy is what to try if it fails.
+	remedy string
+}
+
+// manifest is made from nothing: of the server's it has only the name and the isolation.
+func (j *job) manifest(s step) *manifest.Manifest {
+	m := &manifest.Manifest{
+		Name: j.name(), Origin: manifest.Origin{Install: true},
+		Command: slices.Concat(s.program.Args, s.args), Isolation: j.server.Isolation, Dir: j.tree,
+		InheritDefaults: true, Env: map[string]string{"NO_COLOR": "1"},
+		Network: manifest.Network{Mode: manifest.None}, Subprocess: true,
+	}
+	maps.Copy(m.Env, s.env)
+	if s.online {
+		m.Secrets = j.secrets
+	}
+	if !j.confined() {
+		m.Env["HOME"] = j.scratch
+		maps.Copy(m.Env, j.unconfinedEnv())
+		return m
+	}
+	m.Filesystem = manifest.Filesystem{Read: []string{j.given}, Write: []string{j.tree, j.scratch}}
+	m.Subprocess = !s.alone
+	if s.online {
+		m.Network = j.network
+	}
+	return m
+}
+
+func (j *job) run(ctx context.Context, s step) error {
+	m := j.manifest(s)
+	s.program.Args = m.Command
+	out := &progress{job: j}
+	opts := compartment.Options{Manifest: m, Program: s.program, Throwaway: true, Stdout: &stream{to: out}, Stderr: &stream{to: out}}
+	if s.answer != nil {
+		opts.Stdout = s.answer
+	}
+	c, err := compartment.Start(ctx, j.host, opts)
+	if err != nil {
+		return err
+	}
+	defer context.AfterFunc(ctx, c.Kill)()
+	exit := c.Wait()
+	tail := out.finish(opts.Stdout, opts.Stderr)
+	if exit.Status == 0 {
+		return nil
+	}
+	// Clients hide stderr, so the error repeats the end of it.
+	return fault.New(fault.ExitFailed, "install_failed", "can't install %s: %s ended with %s%s", j.specs()[0], s.name, exit, tail).Fix("%s", s.remedy)
+}
+
+// ask runs a step for the last word that it prints.
+func (j *job) ask(ctx context.Context, s step) (string, error) {
+	var answer bytes.Buffer
+	s.answer, s.remedy = &answer, "check that it works in a terminal"
+	if err := j.run(ctx, s); err != nil {
+		return "", err
+	}
+	words := strings.Fields(answer.String())
+	if len(words) == 0 {
+		return "", fault.New(fault.ExitFailed, "install_failed", "%s printed nothing", s.name).Fix("name the registry in its settings")
+	}
+	return words[len(words)-1], nil
+}

@@ -1,0 +1,237 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/url"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/install/registry"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+)
+
+const (
+	venvFolder = "venv"
+	lockFile   = "requirements.txt"
+)
+
+// uv installs for uvx and pipx run alike.
+type uv struct{ *request }
+
+func (uv) bin() string {
+	if runtime.GOOS == "windows" {
+		return filepath.Join(venvFolder, "Scripts")
+	}
+	return filepath.Join(venvFolder, "bin")
+}
+
+func (u uv) runtime(rec *record) (program.Program, error) {
+	return u.caller.Resolve([]string{rec.Python})
+}
+
+func (u uv) settings() (*registry.Config, error) { return registry.ForPython(u.user, u.line) }
+
+// step runs uv, with the interpreter in view and no settings but these.
+func (u uv) step(j *job, args ...string) (step, error) {
+	tool, err := u.tool("uv")
+	if err != nil {
+		return step{}, err
+	}
+	python, err := u.python()
+	if err != nil {
+		return step{}, err
+	}
+	tool.Runtime = slices.Concat(tool.Runtime, python.Runtime)
+	return step{name: "uv " + strings.Join(args[:2], " "), program: tool, args: args, env: map[string]string{
+		"UV_PYTHON": python.Path, "UV_PYTHON_DOWNLOADS": "never", "UV_NO_CONFIG": "1",
+		"UV_CACHE_DIR": j.scratch, "UV_LINK_MODE": "copy", "UV_NO_PROGRESS": "1",
+	}}, nil
+}
+
+func (u uv) defaultRegistry(ctx context.Context, j *job) (string, error) {
+	empty, err := j.give("empty.in", "")
+	if err != nil {
+		return "", err
+	}
+	s, err := u.step(j, "pip", "compile", "--quiet", "--offline", "--no-header", "--emit-index-url", "--output-file", filepath.Join(j.scratch, "index.txt"), empty)
+	if err != nil {
+		return "", err
+	}
+	return j.ask(ctx, s)
+}
+
+// install resolves, makes the environment, and then fills it. An installed
+// .pth file runs whenever that environment's Python does, so nothing starts it afterwards.
+func (u uv) install(ctx context.Context, j *job) (*record, error) {
+	var wanted strings.Builder
+	for _, p := range j.packages {
+		fmt.Fprintln(&wanted, p.Spec(u.line.Ecosystem))
+	}
+	input, err := j.give("requirements.in", wanted.String())
+	if err != nil {
+		return nil, err
+	}
+	lock, venv := filepath.Join(j.tree, lockFile), filepath.Join(j.tree, venvFolder)
+	compile := []string{"pip", "compile", "--quiet", "--generate-hashes", "--no-header", "--no-annotate", "--output-file", lock, input}
+	fill := []string{"pip", "install", "--python", venv, "--no-deps", "--require-hashes", "--requirement", lock}
+	for _, args := range [][]string{compile, {"venv", "--quiet", "--no-project", venv}, fill} {
+		s, err := u.step(j, args...)
+		if err != nil {
+			return nil, err
+		}
+		if s.remedy = "check that this Python works"; args[0] == "pip" {
+			u.connect(j, &s)
+		}
+		if err := j.run(ctx, s); err != nil {
+			return nil, err
+		}
+	}
+	python, err := u.python()
+	if err != nil {
+		return nil, err
+	}
+	// The install is read-only later, so bytecode is written now or never. A file that doesn't compile is no fault.
+	quiet := step{name: "python", program: python, args: []string{"-I", "-S", "-m", "compileall", "-qq", filepath.Join(venv, "lib")}}
+	if err := j.run(ctx, quiet); ctx.Err() != nil {
+		return nil, err
+	}
+	return u.inspect(j, python)
+}
+
+func indexVariable(n int, part string) string { return fmt.Sprintf("UV_INDEX_INDEX%d_%s", n, part) }
+
+func (u uv) lend(j *job) {
+	for n, address := range u.config.URLs() {
+		i := u.config.CredentialFor(address)
+		if i < 0 {
+			continue
+		}
+		cred, part := u.config.Credentials[i], "PASSWORD"
+		if cred.User == "" {
+			part = "USERNAME"
+		}
+		j.lendSecret(indexVariable(n, part), address, manifest.Secret{From: given(cred.Secret)})
+		// A build runs beside the index, and must not be able to publish with the credential.
+		if parsed, err := url.Parse(address); err == nil && u.server.Install.Scripts {
+			j.network.Allow = append(j.network.Allow, "GET,HEAD "+parsed.Scheme+"://"+parsed.Host+"/**")
+		}
+	}
+}
+
+// connect gives a step the indexes, each with its credential.
+func (u uv) connect(j *job, s *step) {
+	s.online, s.remedy = true, "check the package's name and version, your index, and that --python suits the package"
+	if !u.server.Install.Scripts {
+		s.args = append(s.args, "--no-build")
+		s.remedy += "; to build from source, set install.scripts: true"
+	}
+	for _, name := range slices.Sorted(maps.Keys(u.config.Settings)) {
+		s.args = append(s.args, "--"+name+"="+u.config.Settings[name])
+	}
+	for n, address := range u.config.URLs() {
+		flag := "--index"
+		if n == len(u.config.Indexes) {
+			flag = "--default-index"
+		}
+		s.args = append(s.args, flag, fmt.Sprintf("index%d=%s", n, address))
+		if i := u.config.CredentialFor(address); i >= 0 && u.config.Credentials[i].User != "" {
+			s.env[indexVariable(n, "USERNAME")] = u.config.Credentials[i].User
+		}
+	}
+}
+
+func (u uv) inspect(j *job, python program.Program) (*record, error) {
+	base, err := filepath.EvalSymlinks(python.Path)
+	if err != nil {
+		return nil, err
+	}
+	t, err := openTree(j.tree, base)
+	if err != nil {
+		return nil, err
+	}
+	defer t.Close()
+	rec := &record{Commands: map[string]command{}, Python: python.Path}
+	if err := u.relink(t, rec); err != nil {
+		return nil, err
+	}
+	lock, err := t.read(lockFile, maxMetadata)
+	if err != nil {
+		return nil, err
+	}
+	for _, p := range j.packages {
+		pinned := pinnedIn(string(lock), p.Name)
+		if !plainWord(pinned.Version) {
+			return nil, unsafe(lockFile, "has no version of "+p.Name)
+		}
+		rec.Packages = append(rec.Packages, pinned)
+	}
+	entries, _ := fs.ReadDir(t.FS(), filepath.ToSlash(u.bin()))
+	for _, entry := range entries {
+		name := strings.TrimSuffix(entry.Name(), ".exe")
+		if entry.Type().IsRegular() && plainWord(name) && !strings.Contains(name, "activate") && name != "pydoc.bat" {
+			rec.Commands[name] = command{Path: filepath.Join(u.bin(), entry.Name())}
+		}
+	}
+	if own := scriptsOf(t, j.packages[0].Name); len(own) == 1 {
+		rec.Only = own[0]
+	}
+	return rec, nil
+}
+
+// relink points the environment's python straight at the base, since the host
+// follows that link, and a build could have sent it on a detour.
+func (u uv) relink(t tree, rec *record) error {
+	if runtime.GOOS == "windows" {
+		return nil
+	}
+	link := filepath.Join(u.bin(), "python")
+	if err := t.Remove(link); err != nil && !os.IsNotExist(err) {
+		return unsafe(link, "is not a symlink")
+	}
+	rec.Commands["python"] = command{Path: link}
+	return t.Symlink(rec.Python, link)
+}
+
+// pinnedIn reads "name==version --hash=…" from a lock.
+func pinnedIn(lock, name string) Package {
+	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(lock)) {
+		pin, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
+		if locked, version, _ := strings.Cut(pin, "=="); locked == registry.Normalize(name) {
+			var hashes []string
+			for word := range strings.FieldsSeq(rest) {
+				if hash, ok := strings.CutPrefix(word, "--hash="); ok {
+					hashes = append(hashes, hash)
+				}
+			}
+			return Package{name, version, strings.Join(hashes, " ")}
+		}
+	}
+	return Package{}
+}
+
+// scriptsOf lists the executables that a package itself installed.
+func scriptsOf(t tree, name string) []string {
+	var scripts []string
+	records, _ := fs.Glob(t.FS(), venvFolder+"/lib/*/site-packages/*.dist-info/RECORD")
+	for _, file := range records {
+		if dist, _, _ := strings.Cut(path.Base(path.Dir(file)), "-"); registry.Normalize(dist) != registry.Normalize(name) {
+			continue
+		}
+		data, _ := t.read(file, maxMetadata)
+		for line := range strings.Lines(string(data)) {
+			if rest, ok := strings.CutPrefix(line, "../../../bin/"); ok {
+				script, _, _ := strings.Cut(rest, ",")
+				scripts = append(scripts, script)
+			}
+		}
+	}
+	return scripts
+}
