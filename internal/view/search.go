@@ -17,6 +17,10 @@ const MaxFolders = 200_000
 // guardGrants hides clients' configs in every grant, and keeps what the host
 // executes read-only in write grants.
 func (p *planner) guardGrants() error {
+	// An install's folders hold nothing of the user's, and a guard's mounts would break renames in them.
+	if p.Manifest.Origin.Install {
+		return nil
+	}
 	for _, e := range p.tree.sorted() {
 		if e.Kind == Bind && e.Dir && p.granted(e.Path) {
 			if err := p.search(e.Path, p.guardChildren); err != nil {
