@@ -24,6 +24,7 @@ func TestServerArguments(t *testing.T) {
 	u.Config("servers: {a: {command: go, isolation: process}}")
 	u.Run("explain", "a", "--json", "--env", "FROM_A_FLAG=1").Want(t, 0, "FROM_A_FLAG")
 	u.Run("explain").Want(t, 2, "no server was given")
+	u.Run("explain", "a", "--config", "").Want(t, 2, "--config is empty")
 	u.Run("explain", "node", "x.js").Want(t, 2, "put -- before")
 	u.Run("explain", "a", "--", "extra").Want(t, 2, "more arguments")
 	u.Run("explain", "a", "--name", "b").Want(t, 2, "can't rename")
@@ -32,8 +33,8 @@ func TestServerArguments(t *testing.T) {
 
 func TestWhatIsNotEnforcedDoesNotStart(t *testing.T) {
 	u := testbed.NewUser(t)
-	for _, flag := range []string{"--pin=on", "--image=node", "--publish=80", "--network=direct", "--isolation=gvisor"} {
-		u.Run("exec", flag, "--", "go", "version").Want(t, 125)
+	for flag, cause := range map[string]string{"--pin=on": "tools.pin", "--image=node": "image", "--publish=80": "--publish", "--network=direct": "direct", "--isolation=gvisor": "gvisor"} {
+		u.Run("exec", flag, "--", "go", "version").Want(t, 125, cause)
 	}
 	u.Run("exec", "--pin=off", "--isolation=process", "--", "go", "version").Want(t, 0, "go version")
 }

@@ -29,6 +29,9 @@ and edits the file in place, keeping its comments and layout.`,
 		if len(flags.grants) == 0 {
 			return fault.Usage("there is nothing to grant").Fix("add a flag such as --allow or --read; see: bulkhead grant --help")
 		}
+		if flags.config == "" && cmd.Flags().Changed("config") {
+			return errEmptyConfig
+		}
 		cfg, err := loadConfig(flags.config)
 		if err != nil {
 			return err

@@ -16,6 +16,9 @@ type serverFlags struct {
 	grants []config.Grant
 }
 
+// errEmptyConfig keeps --config "$UNSET" from meaning the user's own config.
+var errEmptyConfig = fault.Usage("--config is empty").Fix("give a file, or leave the flag out")
+
 // grantValue records a flag as it was typed. Its faults wait until the
 // manifest is compiled, so that `run` can tell them to its client.
 type grantValue struct {
@@ -63,6 +66,8 @@ func addGrantFlags(cmd *cobra.Command) *serverFlags {
 func (f *serverFlags) manifest(cmd *cobra.Command, args []string) (*manifest.Manifest, error) {
 	dash := cmd.ArgsLenAtDash()
 	switch {
+	case f.config == "" && cmd.Flags().Changed("config"):
+		return nil, errEmptyConfig
 	case len(args) == 0:
 		return nil, fault.Usage("no server was given").Fix("give a name from the config, or -- and a command")
 	case dash >= 0 && dash <= cmd.Flags().NArg()-len(args):

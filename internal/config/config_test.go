@@ -115,7 +115,7 @@ func TestEveryKey(t *testing.T) {
 		testbed.Must(t, err)
 		equal(t, names, want)
 	}
-	_, err := cfg.Names("wrok")
+	_, err := cfg.Names("works")
 	refused(t, err, "no profile", "the nearest is work")
 	_, err = cfg.Server("old")
 	refused(t, err, "is disabled")
@@ -278,6 +278,8 @@ func TestFaultsInAFile(t *testing.T) {
 		"servers:\n  ../a: {command: x}\n":            "can't be a name",
 		"servers: {a: {command: x}, A: {command: x}}": "too like",
 		"servers: &a {a: *a}":                         "contains itself",
+		"```yaml\nservers: {}\n```\n":                 ":1: bad YAML: this is a Markdown fence",
+		"version:\u00a01\nservers: {}\n":              ":1: bad YAML: the line has a no-break space",
 		"servers: [a]":                                "must be a mapping",
 		"CANARY":                                      "must be a mapping",
 		"x-a: 1":                                      "defines no anchor",
@@ -371,6 +373,11 @@ func TestClientFiles(t *testing.T) {
 	refused(t, err, `not "ws"`)
 	_, err = cfg.Server("notes", Grant{"secret", "TEAM@example.com"})
 	refused(t, err, "hand it over")
+
+	cfg = mustLoad(t, c, `{"mcpServers": {"a": {"args": ["c"], "command": " x b ", "limits": {"cpu": 5E-1}}, "own": {"settings": {}}}}`)
+	equal(t, mustServer(t, cfg, "a").Command, []string{"x", "b", "c"})
+	_, err = cfg.Server("own")
+	refused(t, err, "needs a command")
 
 	for _, source := range []string{`{"servers": {"a": {"type": "stdio", "command": "x"}}, "inputs": []}`, `{"editor.tabSize": 2, "mcp": {"servers": {"a": {"command": "x"}}}}`} {
 		equal(t, mustServer(t, mustLoad(t, c, source), "a").Command, []string{"x"})

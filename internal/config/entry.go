@@ -21,7 +21,11 @@ func (d *draft) read(entry pair) {
 	}
 	runs := slices.ContainsFunc([]string{"command", "url", "image", "builtin"}, d.has)
 	if !runs && !d.disabled && (n.kind == mapping || len(d.problems) == before) {
-		d.problems.add(entry.key.line, "%s: needs a command or a url", d.label(nil))
+		err := errors.New("needs a command or a url")
+		if d.foreign { // the client may provide the server itself
+			err = situationalError{err}
+		}
+		d.fail(nil, place{entry.key.line, d.Name}, err)
 	}
 }
 

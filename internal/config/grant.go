@@ -141,10 +141,10 @@ func (e *Edit) written(c change) (n *node, err error) {
 
 func describe(c change, value string, want *draft) Change {
 	change := Change{Key: strings.Join(c.path, "."), Value: value, Adds: isList(c.path)}
-	switch {
-	case c.path[0] == "env":
+	switch c.path[0] {
+	case "env":
 		change.Value, change.Note = "", "the value is not shown"
-	case c.path[0] == "secrets":
+	case "secrets":
 		from := want.Secrets[c.path[1]].From
 		change.Note = fmt.Sprintf("read from %s:%s", from.Kind, from.Ref)
 		if len(from.Command) > 0 {

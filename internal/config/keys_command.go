@@ -8,12 +8,18 @@ import (
 	"strings"
 )
 
+// shellSyntax is what keeps a line from being split at its spaces.
+const shellSyntax = "\"'`\\|&;<>()*$"
+
 func (d *draft) setCommand(_, value string) (err error) {
-	if strings.TrimSpace(value) == "" {
+	if value = strings.TrimSpace(value); value == "" {
 		return errors.New("is empty")
 	}
 	if first, _, spaced := strings.Cut(value, " "); spaced && !strings.ContainsAny(first, `/\`) && !strings.Contains(first, projectVariable) {
-		return errors.New("takes the program alone, since no shell splits it; put the rest in args")
+		if !d.foreign || strings.ContainsAny(value, shellSyntax) {
+			return errors.New("takes the program alone, since no shell splits it; put the rest in args")
+		}
+		value, d.args = first, append(strings.Fields(value)[1:], d.args...)
 	}
 	if d.program, err = d.caller.expand(value); strings.Contains(d.program, "/") && !filepath.IsAbs(d.program) {
 		d.program = d.fromConfig(d.program)

@@ -53,7 +53,7 @@ func sourceKeys(path string, s scope, source sourceOf) []key {
 		if kind != string(manifest.FromCommand) {
 			return d.setSource(source(d, name), manifest.SourceKind(kind), strings.TrimSpace(ref))
 		}
-		if strings.ContainsAny(ref, "\"'`\\|&;<>()*$") || strings.TrimSpace(ref) == "" {
+		if strings.ContainsAny(ref, shellSyntax) || strings.TrimSpace(ref) == "" {
 			return errors.New("no shell reads this command; write its words as {command: [program, argument]}")
 		}
 		for word := range strings.FieldsSeq(ref) {

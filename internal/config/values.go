@@ -37,11 +37,11 @@ func parseChoice[T ~string](s string, choices ...T) (T, error) {
 	return "", fmt.Errorf("%s is not one of %s", quote(s), strings.Join(names, ", "))
 }
 
-// decimal reads digits with an optional point, and none of the other forms
-// that strconv knows, such as NaN and hexadecimal.
+// decimal reads digits with an optional point and exponent, and none of the other
+// forms that strconv knows, such as NaN and hexadecimal.
 func decimal(s string) (float64, bool) {
 	n, err := strconv.ParseFloat(s, 64)
-	return n, err == nil && strings.Trim(s, "+-.0123456789") == ""
+	return n, err == nil && strings.Trim(s, "+-.0123456789eE") == ""
 }
 
 func notPositive(s string) error {

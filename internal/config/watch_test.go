@@ -52,7 +52,7 @@ func TestWatchIgnoresASaveInProgress(t *testing.T) {
 func TestWatchReportsABrokenFileOnce(t *testing.T) {
 	c := newCaller(t)
 	w, file := newWatcher(mustLoad(t, c, denying)), c.Dirs.ConfigFile()
-	for source, want := range map[string]string{"": "is blank", "servers: [": "bad YAML", denying + "    lmits: {}\n": "did you mean"} {
+	for source, want := range map[string]string{"": "is blank", "servers: [": "bad YAML", denying + "    limit: {}\n": "did you mean"} {
 		testbed.WriteFile(t, file, source)
 		refused(t, oneUpdate(t, w).Err, want)
 	}

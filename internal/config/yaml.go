@@ -59,12 +59,14 @@ func (d *document) yamlProblem(err error) *problem {
 	if rest, ok := strings.CutPrefix(cause, "line "); ok {
 		_, cause, _ = strings.Cut(rest, ": ")
 	}
-	content := d.lineText(line)
-	switch indent := content[:len(content)-len(strings.TrimLeft(content, " \t\u00a0"))]; {
+	content, noBreak := d.lineText(line), strings.IndexRune(d.source, '\u00a0')
+	switch indent := content[:len(content)-len(strings.TrimLeft(content, " \t"))]; {
 	case strings.Contains(indent, "\t"):
 		cause = "the line is indented with a tab; indent with spaces"
-	case strings.Contains(indent, "\u00a0"):
-		cause = "the line is indented with no-break spaces; indent with plain ones"
+	case strings.HasPrefix(content, "```"):
+		cause = "this is a Markdown fence; remove the ``` lines"
+	case noBreak >= 0 && d.lineAt(noBreak) <= line:
+		line, cause = d.lineAt(noBreak), "the line has a no-break space; use plain ones"
 	case strings.Contains(cause, "anchor"): // the message may quote a password that starts with *
 		cause = "a value that starts with * must name an anchor above it; if it is text, put it in quotes"
 	case strings.Contains(cause, "cannot start any token"), strings.Contains(cause, "alphabetic or numeric"):
