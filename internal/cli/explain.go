@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
+	"github.com/bulkhead/bulkhead/internal/transport/reach"
 )
 
 func explainCommand() *cobra.Command {
@@ -63,7 +64,7 @@ func explainTarget(m *manifest.Manifest, target string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
-	verdict, err := egress.Explain(d, m, target)
+	verdict, err := egress.Explain(d, reach.WithOwnRule(m), target)
 	if err != nil {
 		return err
 	}

@@ -3,16 +3,15 @@ package reach
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"maps"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 	"sync"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/bulkhead/bulkhead/internal/broker/scrub"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -22,7 +21,7 @@ import (
 const (
 	// A shorter value of a plain header is more likely a word than a credential.
 	minMasked = 8
-	maxMasked = 64
+	maxMasked = 32
 )
 
 // credentials is what the manifest adds to each request, and what is masked in answers.
@@ -35,7 +34,7 @@ type credentials struct {
 
 	mu     sync.Mutex
 	hidden []string
-	masker *strings.Replacer
+	masker *scrub.Set
 }
 
 func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allowed []string) (*credentials, error) {
@@ -132,7 +131,7 @@ func (s *Site) Mask(text string) string {
 	if masker == nil {
 		return text
 	}
-	return masker.Replace(text)
+	return masker.String(text)
 }
 
 func (c *credentials) hide(value string) {
@@ -142,26 +141,16 @@ func (c *credentials) hide(value string) {
 		return
 	}
 	c.hidden = append(c.hidden[max(0, len(c.hidden)+1-maxMasked):], value)
-	var forms []string
+	var pairs []scrub.Pair
 	for _, v := range c.hidden {
-		forms = append(forms, spellings(v)...)
+		pairs = append(pairs, maskOf(v))
 		if _, token, ok := strings.Cut(v, " "); ok && len(token) >= minMasked {
-			forms = append(forms, spellings(token)...)
+			pairs = append(pairs, maskOf(token))
 		}
 	}
-	// Longest first, so that a value which starts with another is masked whole.
-	slices.SortFunc(forms, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-	var pairs []string
-	for _, form := range slices.Compact(forms) {
-		pairs = append(pairs, form, "[secret]")
-	}
-	c.masker = strings.NewReplacer(pairs...)
+	c.masker = scrub.New(pairs...)
 }
 
-// spellings lists a value as it is, in a URL, and as common JSON encoders write it.
-func spellings(value string) []string {
-	quoted, _ := json.Marshal(value) // a string always encodes
-	html := string(quoted[1 : len(quoted)-1])
-	plain := strings.NewReplacer(`\u003c`, "<", `\u003e`, ">", `\u0026`, "&").Replace(html)
-	return []string{value, url.QueryEscape(value), html, plain, strings.ReplaceAll(plain, "/", `\/`), strings.ReplaceAll(plain, "+", `\u002B`)}
+func maskOf(value string) scrub.Pair {
+	return scrub.Pair{Secret: value, Placeholder: "[secret]" + strings.Repeat("*", len(value))}
 }

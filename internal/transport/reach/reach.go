@@ -64,27 +64,43 @@ func (o Origin) Holds(u *url.URL) bool {
 
 func (o Origin) String() string { return o.Target.String() }
 
+func parseURL(m *manifest.Manifest) (*url.URL, Origin, error) {
+	if u, err := url.Parse(m.Remote.URL); err == nil {
+		if origin, err := OriginOf(u); err == nil {
+			return u, origin, nil
+		}
+	}
+	return nil, Origin{}, fault.Usage("the url is not an http or https URL")
+}
+
+// WithOwnRule returns m with the rule that a url implies: to write it is to
+// name its host and port.
+func WithOwnRule(m *manifest.Manifest) *manifest.Manifest {
+	named := *m
+	if m.Remote == nil {
+		return &named
+	}
+	if _, origin, err := parseURL(m); err == nil {
+		named.Network.Allow = append(slices.Clone(m.Network.Allow), origin.String())
+	}
+	return &named
+}
+
 // Open reads the manifest's secrets, and sends nothing yet.
 func Open(ctx context.Context, d dirs.Dirs, log audit.Recorder, m *manifest.Manifest) (*Site, error) {
-	s := &Site{}
-	var err error
-	if s.URL, err = url.Parse(m.Remote.URL); err == nil {
-		s.Origin, err = OriginOf(s.URL)
-	}
+	u, origin, err := parseURL(m)
 	if err != nil {
-		return nil, fault.Usage("the url is not an http or https URL")
+		return nil, err
 	}
-	// Writing the URL names its address and port.
-	named := *m
-	named.Network.Allow = append(slices.Clone(m.Network.Allow), s.Origin.String())
-	messages, err := rule.Compile(&named)
+	s, named := &Site{URL: u, Origin: origin}, WithOwnRule(m)
+	messages, err := rule.Compile(named)
 	if err != nil {
 		return nil, err
 	}
 	if !m.Origin.StatesMode {
 		named.Network.Mode = manifest.All
 	}
-	auth, err := rule.Compile(&named)
+	auth, err := rule.Compile(named)
 	if err != nil {
 		return nil, err
 	}
