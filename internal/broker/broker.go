@@ -67,7 +67,7 @@ func (b *Broker) Add(name string, s manifest.Secret, value Value) error {
 	case current == "" || !httpguts.ValidHeaderFieldValue(current):
 		return fault.Usage("secret %s is empty or has a line break or a control character, so no request can carry it", name).
 			Fix("mend its value, or set expose: true if the server must hold it")
-	case s.Header != "" && (!httpguts.ValidHeaderFieldName(s.Header) || structural(s.Header)):
+	case s.Header+s.Format != "" && (!httpguts.ValidHeaderFieldName(s.Header) || structural(s.Header)):
 		return fault.Usage("secret %s: %q is not a header that can carry a secret", name, s.Header).Fix("name one such as X-Api-Key")
 	case s.Format != "" && (!httpguts.ValidHeaderFieldValue(s.Format) || !strings.Contains(s.Format, "{}")):
 		return fault.Usage("secret %s: the format must be one line with {} in it", name).Fix(`write it as in "Bearer {}"`)

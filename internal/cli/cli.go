@@ -4,6 +4,8 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
+	"log"
 	"os"
 
 	"github.com/spf13/cobra"
@@ -19,6 +21,8 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 
 // Main runs the command line and returns the exit status.
 func Main(args []string) int {
+	// net/http logs what an upstream sent out of turn, which may echo a secret.
+	log.SetOutput(io.Discard)
 	root := rootCommand()
 	root.SetArgs(args)
 	started := false

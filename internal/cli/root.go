@@ -24,6 +24,7 @@ func rootCommand() *cobra.Command {
 		loginCommand(),
 		grantCommand(),
 		secretCommand(),
+		proxyCommand(),
 	)
 	return root
 }

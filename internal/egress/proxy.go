@@ -22,6 +22,9 @@ import (
 
 // ListenProxy opens a listener for ServeProxy. It refuses any address but loopback.
 func ListenProxy(d dirs.Dirs, address string) (net.Listener, error) {
+	if !strings.Contains(address, ":") && strings.Trim(address, "0123456789") == "" {
+		address = ":" + address
+	}
 	name, port, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, fault.Usage("%q is not an address to listen on", address).Fix("write it as in 127.0.0.1:3128")
