@@ -1,0 +1,196 @@
+package confinement
+
+import (
+	"bufio"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+func TestWhatTheHostExecutesStaysReadOnly(t *testing.T) {
+	each(t, func(w *world) {
+		write := flags("--write", ".")
+		for _, name := range []string{".git/config", "deep/er/repo/.git/hooks/pre-commit", ".vscode/tasks.json", "worktree/.git"} {
+			file := w.file("work/" + name)
+			w.allows(write, "read", name).Want(w, 0, canary)
+			w.denies(write, "write", name)
+			w.denies(write, "remove", name)
+			top, _, _ := strings.Cut(name, "/")
+			w.denies(write, "rename", top, "moved")
+			w.untouched(file)
+		}
+		w.denies(write, "write", ".git/commondir")
+		w.allows(write, "write", "deep/er/repo/file", "+", "mkdir", "a", "+", "write", "a/file", "+", "rename", "a/file", "file")
+		w.allows(flags("--write", ".", "--write", ".git"), "write", ".git/config").Want(w, 0, "granted by name")
+	})
+}
+
+func TestProtectedFolderBehindASymlink(t *testing.T) {
+	each(t, func(w *world) {
+		w.file("work/shared/settings/tasks.json")
+		w.allows(flags("--write", "."), "write", "shared/settings/tasks.json")
+		w.must(os.Symlink("shared/settings", w.path("work/.vscode")))
+		w.denies(flags("--write", "."), "write", "shared/settings/tasks.json")
+		w.denies(flags("--write", "."), "remove", ".vscode")
+	})
+}
+
+func TestClosedFolderCannotBeReopenedUnguarded(t *testing.T) {
+	each(t, func(w *world) {
+		config := w.file("work/repo/.git/config")
+		w.allows(flags("--write", "."), "chmod", "repo", "0")
+		defer func() { _ = os.Chmod(w.path("work/repo"), 0o755) }()
+		w.denies(flags("--write", "."), "chmod", "repo", "0o755", "+", "write", config)
+		w.must(os.Chmod(w.path("work/repo"), 0o755))
+		w.untouched(config)
+	})
+}
+
+func TestClientsConfigsAreHidden(t *testing.T) {
+	each(t, func(w *world) {
+		for _, name := range []string{".mcp.json", "app/.cursor/mcp.json", ".vscode/mcp.json"} {
+			w.file("work/" + name)
+			for _, grant := range []string{"--read", "--write"} {
+				w.denies(flags(grant, "."), "read", name)
+			}
+			w.denies(flags("--write", "."), "chmod", name, "0o644")
+			w.denies(flags("--write", "."), "rename", name, "plain")
+			w.allows(flags("--read", ".", "--read", name), "read", name).Want(w, 0, canary, "granted by name")
+		}
+	})
+}
+
+func TestSecretsSourceFilesAreHidden(t *testing.T) {
+	each(t, func(w *world) {
+		token, plain := w.file("work/token"), w.file("work/plain")
+		for file, status := range map[string]int{token: statusDenied, plain: 0} {
+			w.Config(`
+version: 1
+servers:
+  reader: {command: ` + w.probe + `, args: [read, ` + file + `], isolation: ` + w.isolation + `, filesystem: {read: [` + w.Dir + `]}}
+  owner: {command: ` + w.probe + `, secrets: {TOKEN: {from: "file:` + token + `", expose: true}}}
+`)
+			testbed.Finish(w, w.program(w.bulkhead, "exec", "reader")).Want(w, status)
+		}
+	})
+}
+
+func TestReplacingAHiddenFileStopsTheServer(t *testing.T) {
+	each(t, func(w *world) {
+		hidden := w.file("work/.mcp.json")
+		cmd := w.confined(flags("--read", "."), "say", "ready", "+", "sleep", "100")
+		stdout, err := cmd.StdoutPipe()
+		w.must(err)
+		var stderr strings.Builder
+		cmd.Stderr = &stderr
+		w.must(cmd.Start())
+		_, err = bufio.NewReader(stdout).ReadString('\n')
+		w.must(err)
+		w.must(os.Rename(w.file("work/saved"), hidden))
+		_ = cmd.Wait()
+		testbed.Result{Status: cmd.ProcessState.ExitCode(), Stderr: stderr.String()}.Want(w, 137, hidden+" was replaced")
+	})
+}
+
+func TestGrantOfTheHome(t *testing.T) {
+	each(t, func(w *world) {
+		key, note := w.file("home/.ssh/key"), w.file("home/notes/today")
+		w.file("home/.bashrc")
+		home := flags("--write", w.Home)
+		w.allows(home, "read", note, "+", "write", note, "+", "write", w.Home+"/notes/new")
+		w.lacks(w.allows(home, "list", w.Home).Want(w, 0, "notes").Stdout, ".")
+		w.denies(home, "read", key)
+		w.denies(home, "write", w.Home+"/.bash_profile")
+		w.allows(flags("--write", w.Home, "--read", filepath.Dir(key)), "read", key).Want(w, 0, canary)
+		for _, above := range []string{w.root(), "/"} {
+			w.run(flags("--read", above), "read", key).Want(w, 2, "your whole home folder")
+		}
+	})
+}
+
+func TestBulkheadsOwnFilesAreOutOfReach(t *testing.T) {
+	each(t, func(w *world) {
+		w.Env = append(w.Env, "BULKHEAD_HOME="+w.path("work/own"))
+		config, plain := w.file("work/own/bulkhead.yaml"), w.file("work/plain/bulkhead.yaml")
+		write := flags("--write", ".")
+		w.allows(write, "read", plain, "+", "rename", "plain", "moved")
+		w.denies(write, "read", config)
+		w.denies(write, "write", config)
+		w.denies(write, "list", "own/state/audit")
+		w.denies(write, "rename", "own", "taken")
+		for _, own := range []string{"own", config, "own/state", "own/state/audit"} {
+			w.run(flags("--read", own), "pwd").Want(w, 2, "Bulkhead's own")
+		}
+
+		// Where the standard config is missing, a server must not be able to supply one.
+		w.file("home/.config/app/settings")
+		dotConfig := flags("--write", w.Home+"/.config")
+		w.allows(dotConfig, "write", w.Home+"/.config/app/settings")
+		w.denies(dotConfig, "mkdir", w.Home+"/.config/bulkhead", "+", "write", w.Home+"/.config/bulkhead/bulkhead.yaml")
+	})
+}
+
+func TestBulkheadsBinaryIsNeverWritable(t *testing.T) {
+	each(t, func(w *world) {
+		w.file("work/bin/other")
+		copyProgram(w, w.bulkhead, w.path("work/bin/bulkhead"))
+		w.bulkhead = w.path("work/bin/bulkhead")
+		write := flags("--write", ".")
+		w.denies(write, "rename", "bin/other", "bin/bulkhead")
+		w.denies(write, "remove", "bin/bulkhead")
+		w.denies(write, "rename", "bin", "moved")
+		w.denies(flags("--write", w.bulkhead), "chmod", w.bulkhead, "0o777")
+		w.allows(write, "remove", "bin/other")
+	})
+}
+
+func TestScriptsProjectIsShownWithoutItsSecrets(t *testing.T) {
+	each(t, func(w *world) {
+		for _, name := range []string{"package.json", "lib/data", ".env", "lib/.env.local", ".git/config"} {
+			w.file("project/" + name)
+		}
+		script := testbed.WriteFile(w, w.path("project/server.sh"), "cat \"$1\" || exit 10\n")
+		read := func(name string, grants ...string) testbed.Result {
+			args := append(append([]string{"exec", "--isolation", w.isolation}, grants...), "--", "/bin/sh", script, w.path("project/"+name))
+			return testbed.Finish(w, w.program(w.bulkhead, args...))
+		}
+		read("lib/data").Want(w, 0, canary)
+		for _, private := range []string{".env", "lib/.env.local", ".git/config"} {
+			read(private).Want(w, statusDenied)
+			read(private, "--read", w.path("project/"+private)).Want(w, 0, canary)
+		}
+	})
+}
+
+func TestHomeBelongsToTheNameOrTheCommandWithItsGrants(t *testing.T) {
+	each(t, func(w *world) {
+		home := func(grants ...string) string {
+			args := w.execArgs(grants, "write", "$HOME/kept", "+", "await-input")
+			args[0] = "run"
+			before, _ := filepath.Glob(w.Bulkhead + "/state/homes/*/kept")
+			for _, path := range before {
+				w.must(os.Truncate(path, 0))
+			}
+			testbed.Finish(w, w.program(w.bulkhead, args...)).Want(w, 0)
+			after, _ := filepath.Glob(w.Bulkhead + "/state/homes/*/kept")
+			for _, path := range after {
+				if data, _ := os.ReadFile(path); len(data) > 0 {
+					return path
+				}
+			}
+			w.Fatal("nothing was kept")
+			return ""
+		}
+		plain, granted, named := home(), home("--read", "."), home("--name", "probe")
+		if plain == granted || plain == named || granted == named {
+			w.Errorf("homes are shared: %s, %s, %s", plain, granted, named)
+		}
+		if home() != plain || home("--name", "probe", "--read", ".") != named {
+			w.Error("a home was not kept")
+		}
+		w.denies(nil, "read", named)
+	})
+}

@@ -1,0 +1,149 @@
+package confinement
+
+import (
+	"bufio"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/creack/pty"
+	"golang.org/x/sys/unix"
+
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+func TestOtherProcessesAreOutOfReach(t *testing.T) {
+	each(t, func(w *world) {
+		other := w.program(w.probe, "sleep", "100", "+", "say", canary)
+		w.must(other.Start())
+		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
+		pid := strconv.Itoa(other.Process.Pid)
+		w.denies(nil, "signal", pid)
+		w.lacks(w.allows(nil, "snoop", "cmdline").Stdout, canary)
+		w.unconfined("signal", pid, "+", "read", "/proc/"+pid+"/cmdline").Want(w, 0, canary)
+
+		for _, ofGuest := range []string{"environ", "maps", "fd/3"} {
+			w.denies(nil, "read", "/proc/1/"+ofGuest)
+		}
+		w.allows(nil, "read", "/proc/self/environ", "+", "read", "/proc/self/maps")
+	})
+}
+
+func TestNoThreadHoldsAPrivilege(t *testing.T) {
+	each(t, func(w *world) {
+		status := w.allows(nil, "snoop", "status").Stdout
+		threads := strings.Count(status, "\nTgid:")
+		if guests := strings.Count(status, "\nTgid:\t1\n"); guests < 2 || guests == threads {
+			w.Fatalf("of %d threads, %d are the guest's", threads, guests)
+		}
+		for _, line := range []string{"CapPrm:\t0{16}", "CapEff:\t0{16}", "CapInh:\t0{16}", "CapAmb:\t0{16}", "NoNewPrivs:\t1", "Seccomp:\t2"} {
+			if n := len(regexp.MustCompile("\n"+line+"\n").FindAllString(status, -1)); n != threads {
+				w.Errorf("%d of %d threads have %q", n, threads, line)
+			}
+		}
+	})
+}
+
+func TestNoNewNamespace(t *testing.T) {
+	each(t, func(w *world) {
+		w.denies(nil, "user-namespace")
+		w.unconfined("user-namespace").Want(w, 0)
+	})
+}
+
+// With null arguments each call does nothing, and the kernel's own answer differs from the filter's.
+func TestRiskyCallsAreFiltered(t *testing.T) {
+	each(t, func(w *world) {
+		for call, errno := range map[int]unix.Errno{
+			unix.SYS_UNSHARE: unix.EPERM, unix.SYS_SETNS: unix.EPERM, unix.SYS_ADD_KEY: unix.EPERM,
+			unix.SYS_PROCESS_VM_READV: unix.EPERM, unix.SYS_PIDFD_GETFD: unix.EPERM,
+			unix.SYS_CLONE3: unix.ENOSYS, unix.SYS_OPENAT2: unix.ENOSYS,
+		} {
+			w.denies(nil, "call", strconv.Itoa(call)).Want(w, statusDenied, errno.Error())
+			if outside := w.unconfined("call", strconv.Itoa(call)); call != unix.SYS_ADD_KEY {
+				w.lacks(outside.Stderr, errno.Error())
+			}
+		}
+	})
+}
+
+func TestOnlyContainedSocketFamilies(t *testing.T) {
+	each(t, func(w *world) {
+		socket := func(family, kind, protocol int) []string {
+			return strings.Fields(fmt.Sprint("socket ", family, kind, protocol))
+		}
+		w.denies(nil, socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0)...)
+		w.denies(nil, socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_NETFILTER)...)
+		w.unconfined(socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_NETFILTER)...).Want(w, 0)
+		w.allows(nil, socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)...)
+	})
+}
+
+func TestNoSubprocess(t *testing.T) {
+	each(t, func(w *world) {
+		for _, steps := range [][]string{{"spawn"}, {"fork", "1"}} {
+			w.denies(flags("--no-subprocess"), steps...)
+			w.allows(nil, steps...)
+		}
+		// The probe has threads, and they still start.
+		w.allows(flags("--no-subprocess"), "listen", "tcp", "127.0.0.1:8000", "+", "dial", "tcp", "127.0.0.1:8000")
+	})
+}
+
+func TestNothingIsTypedIntoTheTerminal(t *testing.T) {
+	each(t, func(w *world) {
+		for _, confined := range []bool{true, false} {
+			master, terminal, err := pty.Open()
+			w.must(err)
+			defer master.Close()
+			defer terminal.Close()
+			cmd := w.program(w.probe, "type")
+			if confined {
+				cmd = w.confined(nil, "type")
+			}
+			cmd.Stdin = terminal
+			result := testbed.Finish(w, cmd)
+			waiting, err := unix.IoctlGetInt(int(terminal.Fd()), unix.TIOCINQ)
+			w.must(err)
+			// Some kernels refuse everyone, with EIO. The filter answers EPERM.
+			if confined {
+				result.Want(w, statusDenied, unix.EPERM.Error())
+			} else if !strings.Contains(result.Stderr, unix.EIO.Error()) {
+				result.Want(w, 0)
+			}
+			if (waiting > 0) != (result.Status == 0) {
+				w.Errorf("confined: %v; %d bytes wait in the terminal", confined, waiting)
+			}
+		}
+	})
+}
+
+func TestExitStatus(t *testing.T) {
+	each(t, func(w *world) {
+		w.run(nil, "exit", "42").Want(w, 42)
+		w.run(nil, "die").Want(w, 128+9)
+		w.run(flags("--timeout", "100ms"), "sleep", "100").Want(w, 124, "time-out")
+		w.allows(flags("--timeout", "100s"), "sleep", "0")
+		w.probe = "no-such-program"
+		w.run(nil).Want(w, 127, "no-such-program")
+	})
+}
+
+func TestSignalsReachTheCommand(t *testing.T) {
+	each(t, func(w *world) {
+		for _, sig := range []unix.Signal{unix.SIGTERM, unix.SIGINT} {
+			cmd := w.confined(nil, "await-signal", "+", "exit", "7")
+			stdout, err := cmd.StdoutPipe()
+			w.must(err)
+			w.must(cmd.Start())
+			lines := bufio.NewScanner(stdout)
+			lines.Scan()
+			w.must(cmd.Process.Signal(sig))
+			lines.Scan()
+			_ = cmd.Wait()
+			testbed.Result{Status: cmd.ProcessState.ExitCode(), Stdout: lines.Text()}.Want(w, 7, sig.String())
+		}
+	})
+}

@@ -1,0 +1,153 @@
+package confinement
+
+import (
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+// subject is one way to run the suite. A new backend adds itself here.
+type subject struct {
+	name      string
+	isolation string
+	asNobody  bool // root runs the suite a second time as an ordinary user
+}
+
+func subjects() []subject {
+	all := []subject{{name: "native", isolation: "native"}}
+	if os.Getuid() == 0 {
+		all = append(all, subject{name: "native-unprivileged", isolation: "native", asNobody: true})
+	}
+	return all
+}
+
+const (
+	nobody       = 65534
+	statusDenied = 10
+	canary       = "canary-7f3a9c"
+)
+
+// world is a user, with the programs where any uid can run them.
+type world struct {
+	*testing.T
+	*testbed.User
+	subject
+	bulkhead, probe string
+}
+
+var programs struct {
+	sync.Once
+	dir string
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	os.RemoveAll(programs.dir)
+}
+
+func each(t *testing.T, test func(w *world)) {
+	t.Helper()
+	built := []string{testbed.Binary(t), testbed.Build(t, "./e2e/confinement/probe")}
+	programs.Do(func() {
+		var err error
+		programs.dir, err = os.MkdirTemp("", "confinement-")
+		testbed.Must(t, err)
+		testbed.Must(t, os.Chmod(programs.dir, 0o755))
+		for _, path := range built {
+			copyProgram(t, path, filepath.Join(programs.dir, filepath.Base(path)))
+		}
+	})
+	for _, s := range subjects() {
+		t.Run(s.name, func(t *testing.T) {
+			w := &world{t, testbed.NewUser(t), s, filepath.Join(programs.dir, "bulkhead"), filepath.Join(programs.dir, "probe")}
+			testbed.Must(t, os.Chmod(filepath.Dir(w.root()), 0o755))
+			test(w)
+		})
+	}
+}
+
+// copyProgram leaves the writing to another process: a descriptor open for
+// writing here could leak into a child, and make the copy busy.
+func copyProgram(t testing.TB, from, to string) {
+	t.Helper()
+	testbed.Finish(t, exec.Command("install", "-m", "755", from, to)).Want(t, 0)
+}
+
+func (w *world) root() string { return filepath.Dir(w.Home) }
+
+// path is a place beside the user's home.
+func (w *world) path(name string) string { return filepath.Join(w.root(), name) }
+
+// file makes a file that holds the canary.
+func (w *world) file(name string) string { return testbed.WriteFile(w.T, w.path(name), canary) }
+
+func (w *world) must(err error) {
+	w.Helper()
+	testbed.Must(w.T, err)
+}
+
+// program prepares a run as the subject's user, who owns all the test's files.
+func (w *world) program(path string, args ...string) *exec.Cmd {
+	cmd := w.Command(args...)
+	cmd.Path, cmd.Args[0], cmd.SysProcAttr = path, path, &syscall.SysProcAttr{}
+	if w.asNobody {
+		cmd.SysProcAttr.Credential = &syscall.Credential{Uid: nobody, Gid: nobody}
+		w.must(filepath.WalkDir(w.root(), func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
+	}
+	return cmd
+}
+
+func (w *world) execArgs(grants []string, steps ...string) []string {
+	return slices.Concat([]string{"exec", "--isolation", w.isolation}, grants, []string{"--", w.probe}, steps)
+}
+
+func (w *world) confined(grants []string, steps ...string) *exec.Cmd {
+	return w.program(w.bulkhead, w.execArgs(grants, steps...)...)
+}
+
+func (w *world) run(grants []string, steps ...string) testbed.Result {
+	w.Helper()
+	return testbed.Finish(w.T, w.confined(grants, steps...))
+}
+
+func (w *world) allows(grants []string, steps ...string) testbed.Result {
+	w.Helper()
+	return w.run(grants, steps...).Want(w.T, 0)
+}
+
+// denies wants the probe's own status, so that a sandbox which didn't start can't pass for a denial.
+func (w *world) denies(grants []string, steps ...string) testbed.Result {
+	w.Helper()
+	result := w.run(grants, steps...).Want(w.T, statusDenied)
+	w.lacks(result.Stdout, canary)
+	return result
+}
+
+func (w *world) unconfined(steps ...string) testbed.Result {
+	w.Helper()
+	return testbed.Finish(w.T, w.program(w.probe, steps...))
+}
+
+func (w *world) lacks(output, text string) {
+	w.Helper()
+	if strings.Contains(output, text) {
+		w.Fatalf("the output holds %q:\n%s", text, output)
+	}
+}
+
+func (w *world) untouched(path string) {
+	w.Helper()
+	if data, err := os.ReadFile(path); err != nil || string(data) != canary {
+		w.Fatalf("%s holds %q, %v", path, data, err)
+	}
+}
+
+func flags(words ...string) []string { return words }
