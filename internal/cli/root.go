@@ -15,8 +15,14 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 	}
 	root.AddCommand(
+		runCommand(),
+		serveCommand(),
 		execCommand(),
 		installCommand(),
+		toolsCommand(),
+		callCommand(),
+		statusCommand(),
+		logsCommand(),
 		explainCommand(),
 		doctorCommand(),
 		doctorProbeCommand(),

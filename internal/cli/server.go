@@ -14,6 +14,8 @@ type serverFlags struct {
 	config string
 	name   string
 	grants []config.Grant
+	// loaded is the config that the server was named from, if it was.
+	loaded *config.Config
 }
 
 // errEmptyConfig keeps --config "$UNSET" from meaning the user's own config.
@@ -82,6 +84,7 @@ func (f *serverFlags) manifest(cmd *cobra.Command, args []string) (*manifest.Man
 	if err != nil {
 		return nil, err
 	}
+	f.loaded = cfg
 	return cfg.Server(args[0], f.grants...)
 }
 

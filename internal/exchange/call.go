@@ -161,7 +161,7 @@ func Failure(id wire.ID, err error) *wire.Message {
 		return theirs.Response.WithID(id)
 	}
 	f, code := fault.From(err), wire.CodeInternal
-	if f.Exit == fault.ExitTimeout {
+	if f.Code == "timeout" {
 		code = codeTimeout
 	}
 	data := wire.Object(wire.Field("code", wire.String(f.Code)))

@@ -23,6 +23,9 @@ type Invalid struct {
 	Start string
 }
 
+// MaxStart is the length at which Invalid.Start is cut.
+const MaxStart = 4096
+
 func (e *Invalid) Error() string { return e.Reason }
 
 // Answer is the error response for the sender.

@@ -19,7 +19,7 @@ type skimmer struct {
 }
 
 func (s *skimmer) feed(data []byte) {
-	s.start = append(s.start, data[:min(len(data), 1024-len(s.start))]...)
+	s.start = append(s.start, data[:min(len(data), MaxStart-len(s.start))]...)
 	if len(s.start) == 0 || s.start[0] != '{' {
 		return
 	}

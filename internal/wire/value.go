@@ -12,6 +12,15 @@ import (
 // none. Its methods give zero for a value of another type, and never change it.
 type Value []byte
 
+// ParseValue checks JSON text from a file or a person, and puts it on one line.
+func ParseValue(data []byte) (Value, error) {
+	v := jsontext.Value(slices.Clone(trim(data)))
+	if err := v.Compact(jsontext.AllowDuplicateNames(false)); err != nil {
+		return nil, syntax(err)
+	}
+	return Value(v), nil
+}
+
 // String encodes s.
 func String(s string) Value {
 	// The only error is invalid UTF-8, which has then been replaced.
@@ -219,12 +228,4 @@ func (v Value) MarshalJSON() ([]byte, error) {
 		return []byte("null"), nil
 	}
 	return v, nil
-}
-
-// UnmarshalJSON keeps a copy of data, on one line.
-func (v *Value) UnmarshalJSON(data []byte) error {
-	c := jsontext.Value(slices.Clone(data))
-	err := c.Compact(jsontext.AllowDuplicateNames(false))
-	*v = Value(c)
-	return err
 }

@@ -32,10 +32,13 @@ func Meta(m *wire.Message) wire.Value {
 	if !m.Modern() {
 		capabilities, info = withoutTasks(m.Get("params", "capabilities")).With(nil, "roots", "listChanged"), m.Get("params", "clientInfo")
 	}
+	if !capabilities.IsObject() {
+		capabilities = wire.Object()
+	}
 	return wire.Object(
 		wire.Field(wire.MetaVersion, wire.String(wire.LatestModern)),
 		wire.Field(wire.MetaClientInfo, info),
-		wire.Field(wire.MetaCapabilities, capabilities.Or(wire.Object())),
+		wire.Field(wire.MetaCapabilities, capabilities),
 	)
 }
 
@@ -87,6 +90,11 @@ func supportedVersions() wire.Value {
 		versions = append(versions, wire.String(v))
 	}
 	return wire.Array(versions...)
+}
+
+// Current reports whether a modern request is complete, and of the revision that Bulkhead speaks.
+func Current(m *wire.Message) bool {
+	return m.Meta(wire.MetaVersion).Text() == wire.LatestModern && m.Meta(wire.MetaCapabilities).IsObject()
 }
 
 // Admit holds a modern request to the rules of its era, as a server must. It

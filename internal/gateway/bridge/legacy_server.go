@@ -103,7 +103,7 @@ func (b *LegacyServer) lowerLevel(level wire.Value) {
 	}
 }
 
-func (b *LegacyServer) follow(ctx context.Context, uri string) bool {
+func (b *LegacyServer) follow(ctx context.Context, uri string, _ func(*wire.Message)) bool {
 	if !b.id.Capabilities.Get("resources", "subscribe").True() {
 		return false
 	}

@@ -83,8 +83,9 @@ type Listeners struct {
 const maxFollowed = 1024
 
 // Follow asks a server for the events of one resource or task until ctx ends,
-// and reports whether it agreed.
-type Follow func(ctx context.Context, name string) bool
+// and reports whether it agreed. They go to event, for this subscription alone,
+// or else to Publish.
+type Follow func(ctx context.Context, name string, event func(*wire.Message)) bool
 
 // Serve takes a subscriptions/listen. Capabilities says which list changes are
 // to be had, and follow holds a function for each list-valued key of a filter.
@@ -102,6 +103,11 @@ func (l *Listeners) Serve(c *exchange.Call, capabilities wire.Value, follow map[
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	c.OnCancel(func(*wire.Message) { cancel() })
+	event := func(m *wire.Message) {
+		if l.snapshot()[c] != nil {
+			deliver(c, m)
+		}
+	}
 	go func() {
 		agreed := wire.Object()
 		for key, value := range asked.Members() {
@@ -109,7 +115,7 @@ func (l *Listeners) Serve(c *exchange.Call, capabilities wire.Value, follow map[
 				agreed = agreed.With(value, key)
 			}
 			for name := range value.Items() {
-				if follow[key] != nil && follow[key](ctx, name.Text()) {
+				if follow[key] != nil && follow[key](ctx, name.Text(), event) {
 					agreed = agreed.With(agreed.Get(key).Append(name), key)
 				}
 			}
@@ -168,10 +174,6 @@ func (l *Listeners) Close(err error) {
 }
 
 func wants(filter wire.Value, m *wire.Message) bool {
-	names := func(key, param string) bool {
-		name := m.Get("params", param).Text()
-		return slices.ContainsFunc(slices.Collect(filter.Get(key).Items()), func(v wire.Value) bool { return v.Text() == name })
-	}
 	switch m.Method {
 	case "notifications/tools/list_changed":
 		return filter.Get("toolsListChanged").True()
@@ -180,9 +182,8 @@ func wants(filter wire.Value, m *wire.Message) bool {
 	case "notifications/resources/list_changed":
 		return filter.Get("resourcesListChanged").True()
 	case "notifications/resources/updated":
-		return names("resourceSubscriptions", "uri")
-	case "notifications/tasks":
-		return names("taskIds", "taskId")
+		uri := m.Get("params", "uri").Text()
+		return slices.ContainsFunc(slices.Collect(filter.Get("resourceSubscriptions").Items()), func(v wire.Value) bool { return v.Text() == uri })
 	}
 	return false
 }

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/gateway"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/transport/stdio"
+)
+
+func runCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "run NAME | [grants] -- COMMAND...",
+		Short: "Run one MCP server, confined, for a client on stdio",
+		Example: `  bulkhead run --write ~/notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  bulkhead run github`,
+	}
+	flags, http := addServerFlags(cmd), addHTTPFlags(cmd)
+	refuseBadFlags(cmd, http)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := untilSignal(cmd.Context())
+		m, err := flags.manifest(cmd, args)
+		if err != nil {
+			return refuse(ctx, http, err)
+		}
+		return run(ctx, m, flags, http)
+	}
+	return cmd
+}
+
+// refuseBadFlags has the client told of a flag that can't be parsed.
+func refuseBadFlags(cmd *cobra.Command, http *httpFlags) {
+	cmd.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return refuse(context.Background(), http, fault.Usage("%w", err).Fix("see: %s --help", cmd.CommandPath()))
+	})
+}
+
+func run(ctx context.Context, m *manifest.Manifest, flags *serverFlags, http *httpFlags) error {
+	overHTTP, err := http.chosen()
+	if err != nil {
+		return refuse(ctx, http, err)
+	}
+	s, err := openServers(ctx, ownStderr)
+	if err != nil {
+		return refuse(ctx, http, err)
+	}
+	g, err := gateway.One(ctx, s.instanceHost(), m)
+	if err != nil {
+		return refuse(ctx, http, err)
+	}
+	live := &liveConfig{command: "run", config: flags.loaded}
+	if live.config != nil {
+		go live.follow(ctx, func(cfg *config.Config) error {
+			next, err := cfg.Server(m.Name, flags.grants...)
+			if err == nil {
+				g.Update([]*manifest.Manifest{next})
+			}
+			return err
+		}, s.board.Changed)
+	}
+	err = s.serve(g, http, live.describe)
+	if overHTTP {
+		return err
+	}
+	if f, ok := errors.AsType[*fault.Error](err); ok && f.Code == stdio.CodeExited {
+		// Its last lines are on stderr already.
+		if reason, _, _ := strings.Cut(f.Reason, "\n"); f.Exit != 0 {
+			warn(reason)
+		}
+		return exitStatus(f.Exit)
+	}
+	if last := s.last.Load(); last != nil && (err == nil || errors.Is(err, gateway.ErrClientGone)) {
+		return exitStatus(last.Status())
+	}
+	return err
+}

@@ -1,0 +1,129 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/gateway"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/status"
+)
+
+type serveFlags struct {
+	config, profile string
+	idle            time.Duration
+	http            *httpFlags
+}
+
+func serveCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "serve",
+		Short: "Serve all servers of the config as one, each in its own sandbox",
+		Example: `  bulkhead serve
+  bulkhead serve --profile work --http 127.0.0.1:8080`,
+	}
+	f := &serveFlags{http: addHTTPFlags(cmd)}
+	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	cmd.Flags().StringVar(&f.profile, "profile", "", "serve only the servers of the profile `NAME`")
+	cmd.Flags().DurationVar(&f.idle, "server-idle", 0, "stop a server that has been unused this long, and lose what it holds in memory (default never)")
+	refuseBadFlags(cmd, f.http)
+	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		ctx := untilSignal(cmd.Context())
+		if len(args) > 0 {
+			return refuse(ctx, f.http, fault.Usage("serve takes no server or command").Fix("choose servers with --profile, or serve one with: bulkhead run"))
+		}
+		return f.serve(ctx)
+	}
+	return cmd
+}
+
+func (f *serveFlags) load() (*config.Config, error) {
+	if _, err := f.http.chosen(); err != nil {
+		return nil, err
+	}
+	if f.idle < 0 {
+		return nil, fault.Usage("--server-idle can't be negative").Fix("give a duration such as 15m")
+	}
+	return loadConfig(f.config)
+}
+
+func (f *serveFlags) serve(ctx context.Context) error {
+	cfg, err := f.load()
+	if err != nil {
+		return refuse(ctx, f.http, err)
+	}
+	s, err := openServers(ctx, func(server string) io.Writer { return labelled(server) })
+	if err != nil {
+		return refuse(ctx, f.http, err)
+	}
+	host := s.instanceHost()
+	host.Idle = f.idle
+	g := gateway.Many(host, filepath.Join(s.host.Dirs.State, "lists"))
+	roster := &roster{profile: f.profile, gateway: g}
+	if err := roster.apply(cfg); err != nil {
+		return refuse(ctx, f.http, err)
+	}
+	if len(g.Status()) == 0 {
+		warn("there is no server to serve yet: add one to " + cfg.File)
+	}
+	live := &liveConfig{command: "serve", config: cfg}
+	go live.follow(ctx, roster.apply, s.board.Changed)
+	err = s.serve(g, f.http, func() status.Process {
+		p := live.describe()
+		if unfit := roster.unfit.Load(); unfit != nil {
+			p.Servers = slices.Clone(*unfit)
+		}
+		return p
+	})
+	if errors.Is(err, gateway.ErrClientGone) {
+		return nil
+	}
+	return err
+}
+
+// roster keeps a gateway's servers in step with the config.
+type roster struct {
+	profile string
+	gateway *gateway.Gateway
+	// unfit holds the servers whose entries mean nothing here. The others are served without them.
+	unfit atomic.Pointer[[]status.Server]
+}
+
+func (r *roster) apply(cfg *config.Config) error {
+	names, err := cfg.Names(r.profile)
+	if err != nil {
+		return err
+	}
+	var manifests []*manifest.Manifest
+	var unfit []status.Server
+	for _, name := range names {
+		m, err := cfg.Server(name)
+		if err != nil {
+			warn(name + " is not served: " + err.Error())
+			unfit = append(unfit, status.Server{Name: name, State: status.Failed, Error: err.Error()})
+			continue
+		}
+		manifests = append(manifests, m)
+	}
+	r.unfit.Store(&unfit)
+	r.gateway.Update(manifests)
+	return nil
+}
+
+// labelled shows a server's lines on stderr, under its name.
+type labelled string
+
+func (name labelled) Write(line []byte) (int, error) {
+	_, err := os.Stderr.WriteString("[" + string(name) + "] " + string(line))
+	return len(line), err
+}

@@ -1,0 +1,274 @@
+// Package hub makes many servers look like one, to the clients of one era and
+// one set of capabilities. It answers lists from what it knows, and starts a
+// server only to learn its lists or to call it.
+package hub
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/exchange"
+	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
+	"github.com/bulkhead/bulkhead/internal/gateway/instance"
+	"github.com/bulkhead/bulkhead/internal/guard"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+// Options say whom a hub serves.
+type Options struct {
+	// Client takes what belongs to no call.
+	Client exchange.Peer
+	// Shared says that the calls come from several modern clients.
+	Shared  bool
+	Records *Records
+	// Guard records the calls that name no server.
+	Guard guard.Guard
+}
+
+// Hub is a Peer made of many servers.
+type Hub struct {
+	opts      Options
+	ctx       context.Context
+	stop      context.CancelFunc
+	listeners bridge.Listeners
+	leaving   sync.WaitGroup
+	// ready is closed once a legacy client has finished its handshake.
+	ready     chan struct{}
+	readyOnce sync.Once
+
+	mu      sync.Mutex
+	hello   *wire.Message // set by the first request
+	servers []*instance.Server
+	members []*member
+	level   *wire.Message
+	listed  [kinds]bool
+	links   map[string]*member // the URIs in tools' results
+	// changed is closed, and replaced, when something has been learnt.
+	changed       chan struct{}
+	began, learnt time.Time
+}
+
+// New starts nothing.
+func New(opts Options, servers []*instance.Server) *Hub {
+	h := &Hub{opts: opts, servers: servers, ready: make(chan struct{}), changed: make(chan struct{}), links: map[string]*member{}}
+	h.ctx, h.stop = context.WithCancel(context.Background())
+	return h
+}
+
+// Start does nothing: a hub can't greet a server before it has met its client.
+func (h *Hub) Start() {}
+
+// Stateless is false, since lists may depend on a client's capabilities.
+func (h *Hub) Stateless() bool { return false }
+
+// meet takes the client's era and capabilities from its first request, and
+// reports whether it is modern.
+func (h *Hub) meet(m *wire.Message) (modern bool) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.hello != nil {
+		return h.hello.Modern()
+	}
+	switch {
+	case m.Modern():
+		h.hello = bridge.Discover(m)
+	case m.Method == "initialize":
+		h.hello = m
+	default:
+		h.hello = bridge.Initialize(m)
+		h.readyOnce.Do(func() { close(h.ready) })
+	}
+	h.arrange()
+	return h.hello.Modern()
+}
+
+// Update makes these the servers.
+func (h *Hub) Update(servers []*instance.Server) {
+	h.mu.Lock()
+	h.servers = servers
+	var changed [kinds]bool
+	if h.hello != nil {
+		changed = h.arrange()
+	}
+	h.mu.Unlock()
+	for k := range kinds {
+		if changed[k] {
+			h.announce(k)
+		}
+	}
+}
+
+// arrange gives each server a member, and reports which lists that changes.
+// The caller holds the lock.
+func (h *Hub) arrange() (changed [kinds]bool) {
+	if h.ctx.Err() != nil {
+		return changed
+	}
+	touch := func(m *member) {
+		for k := range kinds {
+			changed[k] = changed[k] || len(m.lists[k].items) > 0
+		}
+	}
+	var members []*member
+	for _, s := range h.servers {
+		i := slices.IndexFunc(h.members, func(m *member) bool { return m.server == s })
+		if i < 0 {
+			members = append(members, h.newMember(s))
+		} else {
+			members = append(members, h.members[i])
+		}
+		m := members[len(members)-1]
+		if key := recordKey(s.Manifest(), h.hello); key != m.key {
+			touch(m)
+			m.recall(key)
+			touch(m)
+		}
+	}
+	for _, m := range h.members {
+		if !slices.Contains(members, m) {
+			touch(m)
+			h.leaving.Go(m.instance.Close)
+		}
+	}
+	h.members = members
+	h.signal()
+	return changed
+}
+
+func (h *Hub) all() []*member {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.members
+}
+
+// Close returns once the servers are gone.
+func (h *Hub) Close() {
+	h.mu.Lock()
+	h.stop()
+	for _, m := range h.members {
+		h.leaving.Go(m.instance.Close)
+	}
+	h.members = nil
+	h.mu.Unlock()
+	h.listeners.Close(h.ctx.Err())
+	h.leaving.Wait()
+}
+
+// Call takes the client's requests.
+func (h *Hub) Call(c *exchange.Call) {
+	m := c.Request
+	if m.Method == "ping" && !m.Modern() {
+		c.Answer(wire.Object())
+		return
+	}
+	modern := h.meet(m)
+	if modern {
+		if !bridge.Admit(c) {
+			return
+		}
+		c = bridge.Modernized(c, bridge.Self())
+	}
+	if k := slices.IndexFunc(catalog[:], func(k kindInfo) bool { return k.method == m.Method }); k >= 0 {
+		go h.list(c, kind(k))
+		return
+	}
+	switch method := m.Method; {
+	case method == "initialize":
+		go func() { c.Answer(h.identity(false).InitializeResult(m)) }()
+	case method == "server/discover" && modern:
+		go func() { c.Answer(h.identity(true).DiscoverResult()) }()
+	case m.Listens() && modern:
+		h.listeners.Serve(c, capabilities, map[string]bridge.Follow{"resourceSubscriptions": h.followResource, "taskIds": h.followTask})
+	case method == "logging/setLevel":
+		h.setLevel(c)
+	case guard.Covers(m):
+		h.callNamed(c, tools, "params", "name")
+	case method == "prompts/get":
+		h.callNamed(c, prompts, "params", "name")
+	case method == "completion/complete" && m.Get("params", "ref", "type").Text() == "ref/prompt":
+		h.callNamed(c, prompts, "params", "ref", "name")
+	case method == "completion/complete":
+		h.callResource(c, "params", "ref", "uri")
+	case method == "resources/read", method == "resources/subscribe", method == "resources/unsubscribe":
+		h.callResource(c, "params", "uri")
+	case method == "tasks/list" && !modern:
+		go h.listTasks(c)
+	case strings.HasPrefix(method, "tasks/"):
+		h.callTask(c)
+	default:
+		c.Unknown()
+	}
+}
+
+// Notify takes the client's notifications.
+func (h *Hub) Notify(m *wire.Message) {
+	switch m.Method {
+	case "notifications/initialized":
+		h.readyOnce.Do(func() { close(h.ready) })
+	case "notifications/roots/list_changed":
+		for _, member := range h.all() {
+			member.instance.Notify(m)
+		}
+	case "notifications/tasks/status":
+		for _, member := range h.all() {
+			if member.ownsClientTask(m.Get("params", "taskId").Text()) {
+				member.instance.Notify(m)
+			}
+		}
+	}
+}
+
+func (h *Hub) setLevel(c *exchange.Call) {
+	if bridge.Severity(c.Request.Get("params", "level")) < 0 {
+		c.Refuse(wire.CodeInvalidParams, "there is no such log level")
+		return
+	}
+	h.mu.Lock()
+	h.level = c.Request
+	h.mu.Unlock()
+	for _, m := range h.all() {
+		m.instance.SetLevel(c.Request)
+	}
+	c.Answer(wire.Object())
+}
+
+// tell sends the client a notification that belongs to no call.
+func (h *Hub) tell(m *wire.Message) {
+	select {
+	case <-h.ready:
+		h.opts.Client.Notify(m)
+	default:
+		h.listeners.Publish(m)
+	}
+}
+
+// capabilities are offered whatever the servers are, since an edit may add any.
+var capabilities = wire.Value(`{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"completions":{},"logging":{}}`)
+
+// identity joins the servers' instructions and extensions.
+func (h *Hub) identity(modern bool) bridge.Identity {
+	h.await(func(m *member) bool { return m.greeting != nil })
+	id := bridge.Identity{Info: bridge.Self(), Capabilities: capabilities}
+	var instructions []string
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	for _, m := range h.members {
+		if text := m.greeting.Get("instructions").Text(); text != "" {
+			instructions = append(instructions, "# "+m.server.Name+" (the tools and prompts named "+m.prefix+"__*)\n\n"+text)
+		}
+		theirs := m.greeting.Get("capabilities")
+		for name, settings := range theirs.Get("extensions").Members() {
+			id.Capabilities = id.Capabilities.With(settings, "extensions", name)
+		}
+		if !modern && theirs.Get("tasks").Present() {
+			id.Capabilities = id.Capabilities.With(wire.Value(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`), "tasks")
+		}
+	}
+	if instructions != nil {
+		id.Instructions = wire.String(strings.Join(instructions, "\n\n"))
+	}
+	return id
+}

@@ -1,0 +1,220 @@
+package instance
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/exchange"
+	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/status"
+)
+
+// drainPatience is how long open calls may hold up a restart for an edit.
+const drainPatience = 10 * time.Second
+
+// The reasons, other than failures, for which a process is stopped.
+var (
+	errOutdated = errors.New("the manifest has changed")
+	errUnused   = errors.New("the server is not in use")
+)
+
+// serve looks after one process, which was started under m, and says why it must end.
+func (in *Instance) serve(l *link, m *manifest.Manifest) error {
+	policy, stop := context.WithCancel(in.ctx)
+	defer stop()
+	outdated := in.follow(policy, l, m)
+	r := &route{link: l, greeting: greeting{peer: l}}
+	var err error
+	if in.hello != nil {
+		if r, err = in.replay(l); err != nil {
+			return err
+		}
+	}
+	var idle <-chan time.Time
+	if limit := in.server.host.Idle; limit > 0 {
+		idle = time.Tick(max(limit/4, 10*time.Millisecond))
+	}
+	for {
+		if r, err = in.flush(r); err != nil {
+			return err
+		}
+		select {
+		case <-in.wake:
+		case <-l.ctx.Done():
+			return context.Cause(l.ctx)
+		case <-in.ctx.Done():
+			return errStopped
+		case <-outdated:
+			in.drain(r)
+			return errOutdated
+		case <-idle:
+			if in.retire(l) {
+				return errUnused
+			}
+		}
+	}
+}
+
+// follow applies edits to a running process, even one that is stuck in its
+// handshake. The channel is closed when it has to be replaced.
+func (in *Instance) follow(ctx context.Context, l *link, m *manifest.Manifest) <-chan struct{} {
+	outdated := make(chan struct{})
+	go func() {
+		for {
+			next, edited := in.server.current()
+			if !in.apply(l, m, next) {
+				close(outdated)
+				if !in.Running() {
+					l.end(errOutdated)
+					l.conn.Close()
+				}
+				return
+			}
+			m = next
+			select {
+			case <-edited:
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return outdated
+}
+
+// apply reports whether a process that runs under m now runs under next.
+func (in *Instance) apply(l *link, m, next *manifest.Manifest) bool {
+	if m == next {
+		return true
+	}
+	difference := m.Compare(next)
+	if sandbox, ok := l.conn.(Sandboxed); ok && difference == manifest.NetworkOnly {
+		return !sandbox.Update(next)
+	}
+	return difference == manifest.Same
+}
+
+// replay greets a process on behalf of a client that isn't waiting for it.
+func (in *Instance) replay(l *link) (*route, error) {
+	g, err := in.greet(l, in.hello, nil)
+	if err == nil && g.response.Failed() {
+		err = &exchange.Error{Response: g.response}
+	}
+	if err != nil {
+		return nil, in.refusal(err)
+	}
+	r := &route{link: l, greeting: g}
+	if !in.hello.Modern() {
+		r.peer.Notify(initialized())
+	}
+	in.restore(r)
+	if in.opts.Opened != nil {
+		in.opts.Opened(l.ctx, r.peer, g.response.Get("result"))
+	}
+	return r, nil
+}
+
+// flush sends what waits, in order, and then opens the route to callers.
+func (in *Instance) flush(r *route) (*route, error) {
+	for r.link.ctx.Err() == nil {
+		in.mu.Lock()
+		if len(in.queue) == 0 {
+			started := in.state != status.Running
+			in.route, in.state, in.wanted = r, status.Running, false
+			if started {
+				in.used = time.Now()
+			}
+			in.mu.Unlock()
+			if started {
+				in.server.host.Changed()
+			}
+			break
+		}
+		it := in.queue[0]
+		if it.call != nil && r.response == nil && opens(it.call.Request) {
+			in.state = status.Starting
+			in.mu.Unlock()
+			var err error
+			if r, err = in.open(r, it.call); err != nil {
+				return nil, err
+			}
+			continue
+		}
+		in.queue[0], in.queue = item{}, in.queue[1:]
+		if it.call == nil {
+			in.mu.Unlock()
+			r.peer.Notify(it.note)
+			continue
+		}
+		in.busy++
+		in.mu.Unlock()
+		in.dispatch(r, it.call)
+	}
+	if r.link.ctx.Err() != nil {
+		return nil, context.Cause(r.link.ctx)
+	}
+	return r, nil
+}
+
+// open greets the server for the call at the head of the queue. The call stays
+// there meanwhile, for the next process if this one is replaced.
+func (in *Instance) open(r *route, c *exchange.Call) (*route, error) {
+	hello, opener := c.Request, c
+	if hello.Method != "initialize" && (hello.Method != "server/discover" || !bridge.Current(hello)) {
+		hello, opener = bridge.Discover(hello), nil
+	}
+	g, err := in.greet(r.link, hello, opener)
+	theirs, refused := errors.AsType[*exchange.Error](err)
+	switch {
+	case err == nil:
+		in.hello, r = hello, &route{link: r.link, greeting: g}
+	case refused && hello.Method == "initialize":
+		g.response = theirs.Response // the client may try again
+	default:
+		return nil, in.refusal(err)
+	}
+	if opener != nil && in.dequeue(c) {
+		c.Reply(g.response, nil)
+	}
+	return r, nil
+}
+
+// dequeue reports whether c was still waiting. Whoever dequeues a call replies to it.
+func (in *Instance) dequeue(c *exchange.Call) bool {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	i := slices.Index(in.queue, item{call: c})
+	if i >= 0 {
+		in.queue = slices.Delete(in.queue, i, i+1)
+	}
+	return i >= 0
+}
+
+// drain holds new calls back and lets the open ones finish.
+func (in *Instance) drain(r *route) {
+	in.mu.Lock()
+	in.route, in.draining = nil, r
+	in.mu.Unlock()
+	for deadline := time.Now().Add(drainPatience); time.Now().Before(deadline) && in.ctx.Err() == nil; time.Sleep(20 * time.Millisecond) {
+		in.mu.Lock()
+		busy := in.busy
+		in.mu.Unlock()
+		if busy == 0 && !slices.ContainsFunc(r.link.calls.Open(), func(c *exchange.Call) bool { return c.Back != nil }) {
+			return
+		}
+	}
+}
+
+// retire closes the route if the server has been unused for long enough.
+func (in *Instance) retire(l *link) bool {
+	open := len(l.calls.Open())
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if open+in.busy+len(in.queue)+len(in.standing.subscribed)+len(in.standing.listeners) > 0 || time.Since(in.used) < in.server.host.Idle {
+		return false
+	}
+	in.route, in.state = nil, status.Idle
+	return true
+}

@@ -1,0 +1,36 @@
+package guard
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/text"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+const (
+	mostTargets   = 5
+	longestTarget = 200
+)
+
+// note tells the model why a call may have failed. It holds no command: the
+// model must not be taught to widen its own sandbox.
+func note(targets []string) string {
+	var shown []string
+	for _, target := range targets[:min(len(targets), mostTargets)] {
+		shown = append(shown, text.Cut(text.Line(target), longestTarget))
+	}
+	if more := len(targets) - len(shown); more > 0 {
+		shown = append(shown, fmt.Sprintf("and %d more", more))
+	}
+	return "Note from this server's sandbox: during this call it blocked " + strings.Join(shown, ", ") +
+		". Don't try to work around that. If the task needs it, ask the person you are working for to allow it."
+}
+
+func withNote(response *wire.Message, note string) *wire.Message {
+	if response.Failed() {
+		return response.With(wire.String(response.Get("error", "message").Text()+"\n\n"+note), "error", "message")
+	}
+	block := wire.Object(wire.Field("type", wire.String("text")), wire.Field("text", wire.String(note)))
+	return response.With(response.Get("result", "content").Append(block), "result", "content")
+}

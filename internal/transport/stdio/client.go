@@ -1,0 +1,44 @@
+// Package stdio carries messages one to a line: from the client on this
+// process's standard streams, and to a server on its own.
+package stdio
+
+import (
+	"os"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/transport"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+// Client is the client that started this process.
+type Client struct {
+	in      *wire.Reader
+	restore func()
+
+	mu  sync.Mutex
+	out *os.File
+}
+
+// NewClient takes over standard input and output, until Close.
+func NewClient() *Client {
+	in, restore := polledStdin()
+	return &Client{in: wire.NewReader(in), restore: restore, out: os.Stdout}
+}
+
+// Kind implements transport.Client.
+func (*Client) Kind() transport.Kind { return transport.Stdio }
+
+// Receive implements transport.Client.
+func (c *Client) Receive() (*wire.Message, error) { return c.in.Read() }
+
+// Send implements transport.Client. It waits for a client that is slow to read,
+// which holds the server back as it would without Bulkhead.
+func (c *Client) Send(m *wire.Message, _ wire.ID) error {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	_, err := c.out.Write(m.Line())
+	return err
+}
+
+// Close leaves standard input as it was found.
+func (c *Client) Close() { c.restore() }
