@@ -25,21 +25,25 @@ type index struct {
 	files        sync.Map
 }
 
-func setUpPython(t *testing.T, options testbed.RegistryOptions) (*testbed.User, *index) {
+// giveUV puts uv where it is found under a desktop client's bare PATH.
+func giveUV(t *testing.T, u *testbed.User) {
 	t.Helper()
-	t.Parallel()
 	testbed.Tool(t, "python3")
 	cache, _ := os.UserCacheDir()
 	uv := filepath.Join(cache, "bulkhead-test", "uv", "bin", "uv")
 	if _, err := os.Stat(uv); err != nil {
 		uv = testbed.Tool(t, "uv")
 	}
-	// It is found as it would be under a desktop client's bare PATH.
-	u := testbed.NewUser(t)
 	bin := filepath.Join(u.Home, ".local", "bin")
 	testbed.Must(t, os.MkdirAll(bin, 0o755))
 	testbed.Must(t, os.Symlink(uv, filepath.Join(bin, "uv")))
+}
 
+func setUpPython(t *testing.T, options testbed.RegistryOptions) (*testbed.User, *index) {
+	t.Helper()
+	t.Parallel()
+	u := testbed.NewUser(t)
+	giveUV(t, u)
 	x := &index{pages: testbed.NewRegistry(t, options), store: testbed.NewRegistry(t, testbed.RegistryOptions{})}
 	x.pages.Intercept(x.servePage)
 	x.store.Intercept(func(w http.ResponseWriter, req *http.Request) bool {
@@ -161,4 +165,15 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
 	run(u, "exec -- uvx built").Want(t, 1, "set install.scripts: true")
 	wantStored(t, u, 0)
 	wantNowhere(t, u, run(u, "exec --install-scripts -- uvx built").Want(t, 0, "GET 200", "POST 403", "UV_INDEX_INDEX0_PASSWORD"), password)
+}
+
+// The test's network has no such host, so the install ends there.
+func TestUVIsAskedForItsDefaultIndex(t *testing.T) {
+	n := isolate(t)
+	if n == nil {
+		return
+	}
+	u := n.User(t)
+	giveUV(t, u)
+	run(u, "exec --env UV_NO_CONFIG=1 -- uvx hello").Want(t, 1, "installing hello from https://", "/simple/: there is no such host")
 }

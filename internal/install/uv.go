@@ -61,7 +61,7 @@ func (u uv) defaultRegistry(ctx context.Context, j *job) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	s, err := u.step(j, "pip", "compile", "--quiet", "--offline", "--no-header", "--emit-index-url", "--output-file", filepath.Join(j.scratch, "index.txt"), empty)
+	s, err := u.step(j, "pip", "compile", "--quiet", "--offline", "--no-header", "--emit-index-url", empty)
 	if err != nil {
 		return "", err
 	}

@@ -9,7 +9,9 @@ import (
 	"encoding/base64"
 	"encoding/json"
 	"encoding/pem"
+	"io"
 	"io/fs"
+	"log"
 	"maps"
 	"net/http"
 	"net/http/httptest"
@@ -55,6 +57,7 @@ func NewRegistry(t testing.TB, options RegistryOptions) *Registry {
 	t.Helper()
 	r := &Registry{t: t, options: options, releases: map[string][]release{}, files: map[string]func() []byte{}}
 	server := httptest.NewUnstartedServer(r)
+	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	if options.TLS {
 		server.StartTLS()
 		certificate := pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw})
