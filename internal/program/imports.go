@@ -12,6 +12,9 @@ const maxImports = 64
 // imports shows the code that a script without a project plainly imports from
 // root, its own folder, and what that imports in turn.
 func (r *resolver) imports(l *language, file, root string) {
+	if r.widens(file, root) {
+		return
+	}
 	var names []string
 	switch l {
 	case &nodeLanguage:
@@ -30,7 +33,7 @@ func (r *resolver) imports(l *language, file, root string) {
 // sibling shows a file or Python package below root, unless it is hidden, is
 // reached by a symlink or is shown already. It reports a new file.
 func (r *resolver) sibling(root, rel string) bool {
-	if len(r.Runtime) >= maxImports || strings.Contains("/"+filepath.ToSlash(rel), "/.") {
+	if r.imported == maxImports || strings.Contains("/"+filepath.ToSlash(rel), "/.") {
 		return false
 	}
 	path := filepath.Join(root, rel)
@@ -46,6 +49,7 @@ func (r *resolver) sibling(root, rel string) bool {
 	if !isFile(path) || !slices.Contains([]string{".js", ".mjs", ".cjs", ".ts", ".mts", ".py"}, filepath.Ext(path)) {
 		return false
 	}
+	r.imported++
 	r.need(path)
 	return true
 }

@@ -156,6 +156,23 @@ func TestLinkInWriteGrantShowsNothingNew(t *testing.T) {
 	}
 }
 
+func TestWritableScriptShowsNothingNew(t *testing.T) {
+	home := machine(t, "path/node", "top/package.json", "top/work/s.js", "top/work/run: #!~/private/tool", "private/tool")
+	work := filepath.Join(home, "top", "work")
+	for _, writable := range []bool{false, true} {
+		caller := Caller{Dir: work}
+		if writable {
+			caller.Write = []string{work}
+		}
+		if p, err := caller.Resolve([]string{"node", "s.js"}); err != nil || (len(p.Projects) == 0) != writable {
+			t.Errorf("writable %t: the projects %v, %v", writable, p.Projects, err)
+		}
+		if _, err := caller.Resolve([]string{"./run"}); (err != nil) != writable {
+			t.Errorf("writable %t: %v", writable, err)
+		}
+	}
+}
+
 func TestBadInterpreters(t *testing.T) {
 	home := machine(t, "path/loop: #!~/path/loop", "path/lost: #!/usr/bin/env no-such-tool")
 	for command, want := range map[string]string{"loop": "circle", "lost": "no-such-tool: no such command"} {

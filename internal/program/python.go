@@ -12,10 +12,12 @@ type python struct {
 }
 
 func (r *resolver) pythonPrefix(prefix string) {
-	r.needBelow(prefix, "bin/python*", "bin/pypy*", "lib*/python3*", "lib/pypy3*", "lib*/libpython3*")
+	r.needBelow(prefix, "bin/python", "bin/python3", "lib64/python3*", "lib64/libpython3*")
 	// A build of its own keeps OpenSSL, Tcl and the like beside the library.
 	if !r.shared(prefix) && len(glob(prefix, "lib/python3*/os.py")) > 0 {
 		r.needBelow(prefix, "lib", "share/terminfo")
+	} else {
+		r.needBelow(prefix, "lib/python3*", "lib/pypy3*", "lib/libpython3*")
 	}
 }
 

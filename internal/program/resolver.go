@@ -20,6 +20,8 @@ type resolver struct {
 	home   string   // empty if there is none
 	homes  []string // its other spellings too; filled on first use
 	python python
+	// imported counts the files shown for a script without a project.
+	imported int
 }
 
 func newResolver(c Caller) *resolver {
@@ -60,6 +62,10 @@ func (r *resolver) command(path string, args []string, depth int) error {
 		e := fault.From(err)
 		return fault.New(e.Exit, e.Code, "the interpreter of %s: %s", path, e.Reason).Fix("%s", e.Remedy)
 	}
+	if languageOf(interpreter) == nil && !system(interpreter) && r.widens(target, interpreter) {
+		return fault.NoSandbox("writable_interpreter", "the server could rewrite %s, whose first line names %s, outside the grants", path, interpreter).
+			Fix("if that is the interpreter you mean, put it before the script")
+	}
 	r.Env = append(r.Env, line.env...)
 	if err := r.command(interpreter, slices.Concat(line.args, []string{path}, args), depth+1); err != nil {
 		return err
@@ -75,7 +81,7 @@ func (r *resolver) follow(path string) (string, error) {
 	if err != nil {
 		return "", fault.New(fault.ExitNotFound, "command_not_found", "%w", err).Fix("check the path")
 	}
-	if target == path || system(target) || granted(target, r.caller.Write) || granted(target, r.caller.Read) {
+	if target == path || system(target) || len(r.caller.Write) == 0 {
 		return target, nil
 	}
 	// Every virtual environment links to its base.
@@ -83,7 +89,7 @@ func (r *resolver) follow(path string) (string, error) {
 		return target, nil
 	}
 	for _, link := range linksTo(path) {
-		if granted(link, r.caller.Write) {
+		if r.widens(link, target) {
 			return "", fault.NoSandbox("writable_link", "%s is a symlink that the server could rewrite, and it leads out of the grants to %s", link, target).
 				Fix("if that is the program you mean, name it by its real path")
 		}
@@ -116,6 +122,11 @@ func linksTo(path string) []string {
 		rest = append(parts, rest...)
 	}
 	return links
+}
+
+// widens reports whether the server can write to from, and has no grant of to.
+func (r *resolver) widens(from, to string) bool {
+	return granted(from, r.caller.Write) && !granted(to, r.caller.Write) && !granted(to, r.caller.Read)
 }
 
 func granted(path string, grants []string) bool {

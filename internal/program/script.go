@@ -86,10 +86,14 @@ func hasMarker(dir string, l *language) bool {
 // projectOf returns the nearest project at or above dir, or the workspace that
 // it is a member of.
 func (r *resolver) projectOf(l *language, dir string) string {
-	project, stub := "", false
+	project, stub, start := "", false, dir
 	for ; !r.shared(dir); dir = filepath.Dir(dir) {
 		if !hasMarker(dir, l) {
 			continue
+		}
+		// By removing a marker, the server could have brought the search this far.
+		if (project == "" || stub) && r.widens(start, dir) {
+			break
 		}
 		if l != &nodeLanguage {
 			return dir
