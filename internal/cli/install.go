@@ -61,7 +61,7 @@ func installCommand() *cobra.Command {
 				warn(name + ": " + err.Error())
 				result.Error, failure = f, exitStatus(f.Exit)
 			} else if !*asJSON {
-				fmt.Fprintln(cmd.OutOrStdout(), text.Line(name+": "+result.Status.String()))
+				fmt.Fprintln(cmd.OutOrStdout(), text.Line(name+": "+result.String()))
 			}
 			results = append(results, result)
 		}

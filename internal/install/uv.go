@@ -88,7 +88,7 @@ func (u uv) install(ctx context.Context, j *job) (*record, error) {
 			return nil, err
 		}
 		if s.remedy = "check that this Python works"; args[0] == "pip" {
-			u.connect(j, &s)
+			u.connect(&s)
 		}
 		if err := j.run(ctx, s); err != nil {
 			return nil, err
@@ -127,7 +127,7 @@ func (u uv) lend(j *job) {
 }
 
 // connect gives a step the indexes, each with its credential.
-func (u uv) connect(j *job, s *step) {
+func (u uv) connect(s *step) {
 	s.online, s.remedy = true, "check the package's name and version, your index, and that --python suits the package"
 	if !u.server.Install.Scripts {
 		s.args = append(s.args, "--no-build")

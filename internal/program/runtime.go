@@ -24,6 +24,7 @@ func (r *resolver) binary(path, target string) {
 	case &nodeLanguage:
 		r.needBelow(prefix, "lib/libnode.*", "lib/node_modules/npm", "bin/npm", "bin/npx")
 	case &pythonLanguage:
+		r.need(target)
 		r.pythonPrefix(prefix)
 	case &javaLanguage:
 		if isFile(prefix, "release") && !r.shared(prefix) {
