@@ -30,10 +30,7 @@ func (w *world) greeter(network, address, greeting string) string {
 	return l.Addr().String()
 }
 
-func (w *world) udpGreeter(address string) string {
-	conn, err := net.ListenPacket("udp", address)
-	w.must(err)
-	w.Cleanup(func() { conn.Close() })
+func greetDatagrams(conn net.PacketConn) string {
 	go func() {
 		for {
 			_, from, err := conn.ReadFrom(make([]byte, 100))
@@ -85,7 +82,10 @@ func TestServersPortsAreNotTheHosts(t *testing.T) {
 
 func TestUDPOnLoopbackStaysInside(t *testing.T) {
 	each(t, func(w *world) {
-		address := w.udpGreeter("127.0.0.1:0")
+		conn, err := net.ListenPacket("udp", "127.0.0.1:0")
+		w.must(err)
+		defer conn.Close()
+		address := greetDatagrams(conn)
 		w.denies(flags("--allow", address), "dial", "udp", address)
 		w.unconfined("dial", "udp", address).Want(w, 0)
 	})

@@ -21,9 +21,12 @@ type subject struct {
 	asNobody  bool // root runs the suite a second time as an ordinary user
 }
 
+// isolated is set inside the namespaces of a test that has hosts of its own, where only one uid exists.
+var isolated bool
+
 func subjects() []subject {
 	all := []subject{{name: "native", isolation: "native"}}
-	if os.Getuid() == 0 {
+	if os.Getuid() == 0 && !isolated {
 		all = append(all, subject{name: "native-unprivileged", isolation: "native", asNobody: true})
 	}
 	return all

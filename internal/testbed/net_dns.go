@@ -68,13 +68,19 @@ func (n *Net) Asked(text string) bool {
 	return slices.ContainsFunc(n.queries, func(name string) bool { return strings.Contains(name, text) })
 }
 
-func (n *Net) serveDNS(addr netip.Addr) {
+// ListenUDP opens a port on a test host.
+func (n *Net) ListenUDP(at netip.AddrPort) net.PacketConn {
 	var conn net.PacketConn
-	Must(n.t, n.far(addr, func() (err error) {
-		conn, err = net.ListenPacket("udp", netip.AddrPortFrom(addr, 53).String())
+	Must(n.t, n.far(at.Addr(), func() (err error) {
+		conn, err = net.ListenPacket("udp", at.String())
 		return err
 	}))
 	n.t.Cleanup(func() { conn.Close() })
+	return conn
+}
+
+func (n *Net) serveDNS(addr netip.Addr) {
+	conn := n.ListenUDP(netip.AddrPortFrom(addr, 53))
 	go func() {
 		for buf := make([]byte, 1500); ; {
 			size, from, err := conn.ReadFrom(buf)
