@@ -1,7 +1,7 @@
 // Package oauth logs a person in to a remote server, and keeps the tokens fresh.
 //
-// It does not use go-sdk's auth packages: they add to every start of the
-// binary, and screen addresses by rules of their own.
+// It does not use go-sdk's auth packages, which screen addresses by rules of
+// their own and would refuse a private one that the manifest grants.
 package oauth
 
 import (
