@@ -162,7 +162,7 @@ func (r *request) program(rec *record) (program.Program, error) {
 	}
 	tree, command := r.slot.tree(rec), rec.Commands[name]
 	entry := filepath.Join(tree, command.Path)
-	p.Runtime = append(p.Runtime, p.Path, tree)
+	p.Runtime = append(p.Runtime, tree)
 	p.Bin = slices.Insert(p.Bin, 0, filepath.Join(tree, r.kind.bin()))
 	if !command.Script {
 		p.Path, p.Args = entry, nil

@@ -5,6 +5,7 @@ package registry
 import (
 	"encoding/pem"
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -98,8 +99,13 @@ func TestRootsLeaveKeysOut(t *testing.T) {
 	block := func(kind, data string) string {
 		return string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: []byte(data)}))
 	}
-	inline, inFile := block("CERTIFICATE", "one"), block("CERTIFICATE", "two")
-	config, err := load(t, "npx a", ".npmrc", fmt.Sprintf("ca[]=%q\ncafile=~/ca.pem", inline), "ca.pem", block("PRIVATE KEY", "key")+inFile+inline)
+	root := func() string {
+		data, err := os.ReadFile(testbed.NewCA(t).File)
+		testbed.Must(t, err)
+		return string(data)
+	}
+	inline, inFile := root(), root()
+	config, err := load(t, "npx a", ".npmrc", fmt.Sprintf("ca[]=%q\ncafile=~/ca.pem", inline), "ca.pem", block("PRIVATE KEY", "key")+block("CERTIFICATE", "broken")+inFile+inline)
 	testbed.Must(t, err)
 	if roots, err := config.Roots(); string(roots) != inline+inFile {
 		t.Fatalf("%s, %v", roots, err)

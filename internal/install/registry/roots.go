@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"crypto/x509"
 	"encoding/pem"
 	"path/filepath"
 )
@@ -37,7 +38,8 @@ func (c *Config) Roots() ([]byte, error) {
 	var roots []byte
 	seen := map[string]bool{}
 	for block, rest := pem.Decode([]byte(all)); block != nil; block, rest = pem.Decode(rest) {
-		if block.Type == "CERTIFICATE" && !seen[string(block.Bytes)] {
+		// A system's bundle may hold an old root that Go refuses, which must not stop an install.
+		if _, err := x509.ParseCertificate(block.Bytes); err == nil && block.Type == "CERTIFICATE" && !seen[string(block.Bytes)] {
 			seen[string(block.Bytes)] = true
 			roots = append(roots, pem.EncodeToMemory(block)...)
 		}
