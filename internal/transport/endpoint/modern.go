@@ -47,6 +47,9 @@ func (h *handler) stateless(w http.ResponseWriter, r *http.Request, m *wire.Mess
 	if err := h.checkHeaders(r, m); err != nil {
 		return refuseRequest(m.ID, http.StatusBadRequest, wire.CodeHeaderMismatch, "%v", err)
 	}
+	if m.Method == "initialize" {
+		return refuseRequest(m.ID, http.StatusNotFound, wire.CodeMethodNotFound, "this revision has no initialize")
+	}
 	out := newStream(r)
 	out.status = modernStatus
 	client := &exchange{request: m, send: func(reply *wire.Message) error {
