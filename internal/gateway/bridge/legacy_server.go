@@ -45,7 +45,6 @@ func NewLegacyServer(ctx context.Context, server exchange.Peer, initialize *wire
 	for _, capability := range []string{"elicitation", "sampling", "roots"} {
 		b.takeTurns = b.takeTurns || shared && initialize.Get("params", "capabilities", capability).Present()
 	}
-	context.AfterFunc(ctx, func() { b.listeners.Close(context.Cause(ctx)) })
 	return b
 }
 
@@ -65,7 +64,7 @@ func (b *LegacyServer) Call(c *exchange.Call) {
 	case m.Method == "server/discover":
 		c.Answer(b.Greeting())
 	case m.Listens():
-		b.listeners.Serve(c, b.id.Capabilities, map[string]Follow{"resourceSubscriptions": b.follow})
+		b.listeners.Serve(b.ctx, c, b.id.Capabilities, map[string]Follow{"resourceSubscriptions": b.follow})
 	case strings.HasPrefix(m.Method, "tasks/"):
 		c.Unknown()
 	case m.MayAsk() && m.Get("params", "requestState").Present():

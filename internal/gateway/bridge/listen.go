@@ -87,9 +87,10 @@ const maxFollowed = 1024
 // or else to Publish.
 type Follow func(ctx context.Context, name string, event func(*wire.Message)) bool
 
-// Serve takes a subscriptions/listen. Capabilities says which list changes are
-// to be had, and follow holds a function for each list-valued key of a filter.
-func (l *Listeners) Serve(c *exchange.Call, capabilities wire.Value, follow map[string]Follow) {
+// Serve takes a subscriptions/listen, and fails it when ctx ends. Capabilities says
+// which list changes are to be had, and follow holds a function for each
+// list-valued key of a filter.
+func (l *Listeners) Serve(ctx context.Context, c *exchange.Call, capabilities wire.Value, follow map[string]Follow) {
 	asked := c.Request.Get("params", "notifications")
 	if !asked.IsObject() {
 		c.Refuse(wire.CodeInvalidParams, `"notifications" is not an object`)
@@ -101,8 +102,8 @@ func (l *Listeners) Serve(c *exchange.Call, capabilities wire.Value, follow map[
 			return
 		}
 	}
-	ctx, cancel := context.WithCancel(context.Background())
-	c.OnCancel(func(*wire.Message) { cancel() })
+	ctx, cancel := context.WithCancelCause(ctx)
+	c.OnCancel(func(*wire.Message) { cancel(exchange.ErrCancelled) })
 	event := func(m *wire.Message) {
 		if l.snapshot()[c] != nil {
 			deliver(c, m)
@@ -120,8 +121,15 @@ func (l *Listeners) Serve(c *exchange.Call, capabilities wire.Value, follow map[
 				}
 			}
 		}
-		l.add(c, agreed)
-		c.OnCancel(func(*wire.Message) { l.end(c, exchange.ErrCancelled) })
+		// A server that died meanwhile has refused nothing.
+		if ctx.Err() == nil {
+			l.add(c, agreed)
+		}
+		<-ctx.Done()
+		l.mu.Lock()
+		delete(l.open, c)
+		l.mu.Unlock()
+		c.Reply(nil, context.Cause(ctx))
 	}()
 }
 
@@ -141,16 +149,6 @@ func deliver(c *exchange.Call, m *wire.Message) {
 	c.Back.Notify(m.With(wire.Value(c.Request.ID), "params", "_meta", wire.MetaSubscription))
 }
 
-func (l *Listeners) end(c *exchange.Call, err error) {
-	l.mu.Lock()
-	_, open := l.open[c]
-	delete(l.open, c)
-	l.mu.Unlock()
-	if open {
-		c.Reply(nil, err)
-	}
-}
-
 // Publish hands a legacy notification to the subscriptions that asked for it.
 func (l *Listeners) Publish(m *wire.Message) {
 	for c, filter := range l.snapshot() {
@@ -164,13 +162,6 @@ func (l *Listeners) snapshot() map[*exchange.Call]wire.Value {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return maps.Clone(l.open)
-}
-
-// Close ends all subscriptions.
-func (l *Listeners) Close(err error) {
-	for c := range l.snapshot() {
-		l.end(c, err)
-	}
 }
 
 func wants(filter wire.Value, m *wire.Message) bool {

@@ -153,7 +153,6 @@ func (h *Hub) Close() {
 	}
 	h.members = nil
 	h.mu.Unlock()
-	h.listeners.Close(h.ctx.Err())
 	h.leaving.Wait()
 }
 
@@ -181,7 +180,7 @@ func (h *Hub) Call(c *exchange.Call) {
 	case method == "server/discover" && modern:
 		go func() { c.Answer(h.identity(true).DiscoverResult()) }()
 	case m.Listens() && modern:
-		h.listeners.Serve(c, capabilities, map[string]bridge.Follow{"resourceSubscriptions": h.followResource, "taskIds": h.followTask})
+		h.listeners.Serve(h.ctx, c, capabilities, map[string]bridge.Follow{"resourceSubscriptions": h.followResource, "taskIds": h.followTask})
 	case method == "logging/setLevel":
 		h.setLevel(c)
 	case guard.Covers(m):

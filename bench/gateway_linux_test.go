@@ -1,0 +1,99 @@
+package bench
+
+import (
+	"bufio"
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+func nodeServer(b *testing.B, user *testbed.User, name string) *exec.Cmd {
+	cmd := exec.CommandContext(b.Context(), testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), "@modelcontextprotocol", name, "dist", "index.js"))
+	cmd.Dir, cmd.Env = user.Dir, user.Env
+	return cmd
+}
+
+func BenchmarkEcho(b *testing.B) { compareEchoes(b, 16, 3000) }
+
+func BenchmarkEchoOfOneMiB(b *testing.B) { compareEchoes(b, 1<<20, 60) }
+
+func compareEchoes(b *testing.B, size, rounds int) {
+	user := testbed.NewUser(b)
+	direct := nodeServer(b, user, "server-everything")
+	took := medians(rounds, echoes(b, user.Command(append([]string{"run", "--"}, direct.Args...)...), size), echoes(b, direct, size))
+	reportRatio(b, "direct", took[0], took[1])
+}
+
+// echoes starts server-everything, and returns one round trip to its echo tool.
+func echoes(b *testing.B, cmd *exec.Cmd, size int) subject {
+	stdin, err := cmd.StdinPipe()
+	testbed.Must(b, err)
+	stdout, err := cmd.StdoutPipe()
+	testbed.Must(b, err)
+	testbed.Must(b, cmd.Start())
+	b.Cleanup(func() {
+		stdin.Close()
+		_ = cmd.Wait()
+	})
+	replies := bufio.NewReaderSize(stdout, 2*size+64<<10)
+	exchange := func(request []byte, want string) {
+		_, err := stdin.Write(request)
+		for reply := []byte(nil); err == nil && !bytes.Contains(reply, []byte(want)); {
+			reply, err = replies.ReadSlice('\n')
+		}
+		testbed.Must(b, err)
+	}
+	exchange([]byte(testbed.Initialize+"\n"), "serverInfo")
+	_, err = fmt.Fprintln(stdin, testbed.Initialized)
+	testbed.Must(b, err)
+	message, id := strings.Repeat("x", size), 0
+	return func() time.Duration {
+		id++
+		request := fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"message":"%s"}}}`+"\n", id, message)
+		return timed(func() { exchange(request, "Echo: x") })()
+	}
+}
+
+func BenchmarkServeOfTwentyKnownServers(b *testing.B) {
+	const servers = 20
+	user := testbed.NewUser(b)
+	config := "version: 1\nservers:\n"
+	for i := range servers {
+		argv := nodeServer(b, user, []string{"server-memory", "server-everything"}[i%2]).Args
+		config += fmt.Sprintf("  s%d: {command: %q, args: [%q]}\n", i, argv[0], argv[1])
+	}
+	user.Config(config)
+	var peak int
+	listAll := func() {
+		c := testbed.NewTalk(b, user.Command("serve"))
+		c.Open()
+		testbed.Eventually(b, "all servers are listed", func() bool {
+			c.Send(`{"jsonrpc":"2.0","id":1,"method":"tools/list"}`)
+			list := c.Expect(`"id":1,`)
+			return strings.Count(list, `__echo"`)+strings.Count(list, `__read_graph"`) == servers
+		})
+		report, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Cmd.Process.Pid))
+		testbed.Must(b, err)
+		_, rest, _ := strings.Cut(string(report), "VmHWM:")
+		_, err = fmt.Sscan(rest, &peak)
+		testbed.Must(b, err)
+		c.End()
+	}
+	listAll()
+	learning := len(user.Audit(audit.Connect))
+	listAll()
+	took := medians(15,
+		func() time.Duration { return untilToolsListed(b, user.Command("serve")) },
+		func() time.Duration { return untilToolsListed(b, nodeServer(b, user, "server-memory")) })
+	reportRatio(b, "one-server", took[0], took[1])
+	b.ReportMetric(float64(peak)/1024, "MiB")
+	b.ReportMetric(float64(len(user.Audit(audit.Connect))-learning), "servers-started")
+}
