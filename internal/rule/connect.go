@@ -64,7 +64,7 @@ func (p *Policy) Connect(t Target) Verdict {
 			return screened
 		}
 	}
-	if t.Host.Loopback() && v.Allowed && !slices.ContainsFunc(p.grants, func(r Rule) bool { return r.has(t) && r.loopback() }) {
+	if t.Host.Loopback() && v.Code != CodeURLRulesOnly && !slices.ContainsFunc(p.grants, func(r Rule) bool { return r.has(t) && r.loopback() }) {
 		return p.inward(t, "it is on this machine")
 	}
 	return v

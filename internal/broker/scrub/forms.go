@@ -7,7 +7,6 @@ import (
 	"bytes"
 	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"html"
 	"net/url"
 	"slices"
@@ -61,12 +60,19 @@ func fit(s string, n int) string { return (s + strings.Repeat("x", max(0, n-len(
 
 func encodings() []func(string) string {
 	all := []func(string) string{
-		strings.ToLower, strings.ToUpper, html.EscapeString, wide, quoted,
-		func(s string) string { return strings.ReplaceAll(quoted(s), "/", `\/`) },
-		func(s string) string { return strings.NewReplacer("+", `\u002B`).Replace(quoted(s)) },
-		func(s string) string { return strings.NewReplacer("=", `\u003d`).Replace(quoted(s)) },
+		strings.ToLower, strings.ToUpper, html.EscapeString, wide,
 		func(s string) string { return hex.EncodeToString([]byte(s)) },
 		func(s string) string { return strings.ToUpper(hex.EncodeToString([]byte(s))) },
+	}
+	// JSON as most write it, and as Go, Gson, PHP and .NET do.
+	for _, pairs := range [][]string{
+		{},
+		{"&", `\u0026`, "<", `\u003c`, ">", `\u003e`},
+		{"&", `\u0026`, "<", `\u003c`, ">", `\u003e`, "=", `\u003d`, "'", `\u0027`},
+		{"/", `\/`},
+		{"&", `\u0026`, "<", `\u003C`, ">", `\u003E`, "+", `\u002B`, "'", `\u0027`},
+	} {
+		all = append(all, strings.NewReplacer(append(pairs, `"`, `\"`, `\`, `\\`)...).Replace)
 	}
 	for _, escape := range []func(string) string{
 		url.QueryEscape, url.PathEscape,
@@ -89,11 +95,6 @@ func encodings() []func(string) string {
 		}
 	}
 	return all
-}
-
-func quoted(s string) string {
-	b, _ := json.Marshal(s)
-	return string(b[1 : len(b)-1])
 }
 
 // wide is UTF-16 without its outermost byte, which for ASCII matches both byte orders.
