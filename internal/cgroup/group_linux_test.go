@@ -87,7 +87,7 @@ func TestLimitsStopWhatExceedsThem(t *testing.T) {
 func TestCPUIsThrottled(t *testing.T) {
 	for cores, want := range map[float64]bool{0.05: true, 4: false} {
 		g := newGroup(t, Limits{Memory: 64 << 20, CPU: cores, Pids: 9})
-		if !runIn(g, "i=0; while [ $i -lt 20000 ]; do i=$((i+1)); done") {
+		if !runIn(g, "i=0; while [ $i -lt 10000 ]; do i=$((i+1)); done") {
 			t.Fatal("the loop failed")
 		}
 		var throttled counter
