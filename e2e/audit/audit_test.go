@@ -124,3 +124,21 @@ func TestVerifyNamesFileAndLine(t *testing.T) {
 	u.Run("audit", "verify").Want(t, 1, path+":2: record 2 was changed")
 	u.Run("audit", "verify", "--json").Want(t, 1, `"ok": false`, `"line": 2`)
 }
+
+func TestNothingRunsUnrecorded(t *testing.T) {
+	u := testbed.NewUser(t)
+	run := func() testbed.Result {
+		return u.Run("exec", "--isolation", "process", "--", "node", "-p", "6 * 7")
+	}
+	testbed.WriteFile(t, u.AuditDir(), "a file where the folder should be")
+	if r := run().Want(t, 1, "can't write the audit log", u.AuditDir()); r.Stdout != "" {
+		t.Errorf("the command ran: %q", r.Stdout)
+	}
+	testbed.Must(t, os.Remove(u.AuditDir()))
+	for range 3 {
+		run().Want(t, 0, "42")
+	}
+	if files, _ := os.ReadDir(u.AuditDir()); len(files) != 2 || len(u.Audit(audit.Connect)) != 3 {
+		t.Errorf("files %v, records %+v", files, u.Audit())
+	}
+}

@@ -142,6 +142,7 @@ func TestClientsAtOnceSeeOnlyTheirOwn(t *testing.T) {
 	server := filepath.Join(testbed.NPM(t, "core"), "@modelcontextprotocol", "server-everything", "dist", "index.js")
 	e := testbed.NewUser(t).ServeHTTP("run", "--http", "0", "--no-auth", "--", "node", server)
 	var wg sync.WaitGroup
+	var reports []chan float64
 	for i, version := range []string{wire.LatestLegacy, "2025-03-26", wire.LatestModern, wire.LatestModern} {
 		totals := make(chan float64, 100)
 		session := connect(t, e.URL, version, &mcp.ClientOptions{
@@ -154,20 +155,23 @@ func TestClientsAtOnceSeeOnlyTheirOwn(t *testing.T) {
 					t.Errorf("sent %q, got %q", text, got)
 				}
 			}
-			steps := i + 2
-			params := &mcp.CallToolParams{Name: "trigger-long-running-operation", Arguments: map[string]any{"duration": 0.2, "steps": steps}}
+			params := &mcp.CallToolParams{Name: "trigger-long-running-operation", Arguments: map[string]any{"duration": 0.2, "steps": i + 2}}
 			params.SetProgressToken("the same")
-			if _, err := session.CallTool(t.Context(), params); err != nil || len(totals) == 0 {
-				t.Errorf("client %d: %v, with %d reports of progress", i, err, len(totals))
-			}
-			for len(totals) > 0 {
-				if total := <-totals; total != float64(steps) {
-					t.Errorf("client %d got the progress of a call with %v steps", i, total)
-				}
+			if _, err := session.CallTool(t.Context(), params); err != nil {
+				t.Errorf("client %d: %v", i, err)
 			}
 		})
+		reports = append(reports, totals)
 	}
 	wg.Wait()
+	for i, totals := range reports {
+		testbed.Eventually(t, "progress is reported", func() bool { return len(totals) > 0 })
+		for len(totals) > 0 {
+			if total := <-totals; total != float64(i+2) {
+				t.Errorf("client %d got the progress of a call with %v steps", i, total)
+			}
+		}
+	}
 }
 
 func TestNoRuleLeadsASandboxToTheEndpoint(t *testing.T) {

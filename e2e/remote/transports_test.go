@@ -66,7 +66,7 @@ func await(t *testing.T, event <-chan struct{}) {
 }
 
 func TestASessionCarriesTheServersOwnMessages(t *testing.T) {
-	server, changed := newServer(), make(chan struct{}, 10)
+	server, changed := newServer(), make(chan struct{}, 2000)
 	mcp.AddTool(server, &mcp.Tool{Name: "ask"}, func(ctx context.Context, r *mcp.CallToolRequest, _ any) (*mcp.CallToolResult, any, error) {
 		answer, err := r.Session.Elicit(ctx, &mcp.ElicitParams{Message: "well?"})
 		if err != nil {
@@ -82,8 +82,13 @@ func TestASessionCarriesTheServersOwnMessages(t *testing.T) {
 		ToolListChangedHandler: func(context.Context, *mcp.ToolListChangedRequest) { changed <- struct{}{} },
 	})
 	call(t, session, "ask", "decline")
-	server.RemoveTools("ask")
-	await(t, changed)
+	// A change is lost until the GET stream is open.
+	testbed.Eventually(t, "a change is passed on", func() bool {
+		mcp.AddTool(server, &mcp.Tool{Name: "new"}, func(context.Context, *mcp.CallToolRequest, any) (*mcp.CallToolResult, any, error) {
+			return nil, nil, nil
+		})
+		return len(changed) > 0
+	})
 	session.Close()
 	if !far.saw("DELETE") {
 		t.Error("the session was not ended")

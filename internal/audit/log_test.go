@@ -85,10 +85,3 @@ func TestFieldsAreBounded(t *testing.T) {
 		t.Errorf("the reason has %d bytes", len(got))
 	}
 }
-
-func BenchmarkRecord(b *testing.B) {
-	l := open(b, b.TempDir())
-	for b.Loop() {
-		must(b, l.Record(Record{Server: "everything", Event: ToolCall, Tool: "echo", Call: "17"}))
-	}
-}

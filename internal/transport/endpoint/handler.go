@@ -58,8 +58,12 @@ func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout))
 	}
 	if no := h.route(w, r); no != nil {
-		if no.status == http.StatusServiceUnavailable {
+		switch no.status {
+		case http.StatusServiceUnavailable:
 			w.Header().Set("Retry-After", "5")
+		case http.StatusUnauthorized, http.StatusForbidden:
+			// Connections are counted, and a stranger's should not linger.
+			w.Header().Set("Connection", "close")
 		}
 		writeJSON(w, no.status, no.body.Line())
 	}

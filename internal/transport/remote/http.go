@@ -60,6 +60,17 @@ func (c *conn) do(ctx context.Context, method string, u *url.URL, h http.Header,
 	}
 }
 
+// hand posts a message that the server only has to accept.
+func (c *conn) hand(ctx context.Context, u *url.URL, h http.Header, m *wire.Message) error {
+	resp, err := c.do(ctx, http.MethodPost, u, h, m.Bytes())
+	if err != nil {
+		return err
+	}
+	defer resp.Body.Close()
+	drain(resp.Body)
+	return nil
+}
+
 func (c *conn) unauthorized() error {
 	if c.account == nil {
 		return fault.New(fault.ExitFailed, "credentials_refused", "%s refuses the Authorization header", c.site.Origin).Fix("check the server's secret, or its headers")

@@ -3,7 +3,6 @@ package remote
 import (
 	"context"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
@@ -73,11 +72,5 @@ func (c *conn) readEndpoint(events *sse.Reader) (*url.URL, error) {
 }
 
 func (c *conn) postOld(ctx context.Context, u *url.URL, m *wire.Message) error {
-	resp, err := c.do(ctx, http.MethodPost, u, postHeader(), m.Bytes())
-	if err != nil {
-		return err
-	}
-	defer resp.Body.Close()
-	_, _ = io.CopyN(io.Discard, resp.Body, 4<<10) // so that the connection is used again
-	return nil
+	return c.hand(ctx, u, postHeader(), m)
 }

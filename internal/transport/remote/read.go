@@ -20,7 +20,6 @@ const (
 	defaultRetry = time.Second
 	minRetry     = 100 * time.Millisecond
 	maxRetry     = 30 * time.Second
-	// drainTimeout lets a stream end after its response, so that its connection is used again.
 	drainTimeout = 20 * time.Millisecond
 )
 
@@ -63,10 +62,15 @@ func (c *conn) read(resp *http.Response, at *position, to sink) error {
 	err := c.readEvents(events, to)
 	*at = position{events.LastID, events.Retry}
 	if err == nil {
-		defer time.AfterFunc(drainTimeout, func() { resp.Body.Close() }).Stop()
-		_, _ = io.CopyN(io.Discard, resp.Body, 4<<10)
+		drain(resp.Body)
 	}
 	return err
+}
+
+// drain gives a body a moment to end, so that its connection is used again.
+func drain(body io.ReadCloser) {
+	defer time.AfterFunc(drainTimeout, func() { body.Close() }).Stop()
+	_, _ = io.CopyN(io.Discard, body, 4<<10)
 }
 
 func isStream(resp *http.Response) bool {

@@ -94,11 +94,7 @@ func (c *conn) ask(ctx context.Context, s *session, m *wire.Message) (*wire.Mess
 
 // post sends what gets no response.
 func (c *conn) post(ctx context.Context, s *session, m *wire.Message) error {
-	resp, err := c.do(ctx, http.MethodPost, c.site.URL, s.stamp(postHeader()), m.Bytes())
-	if err != nil {
-		return s.explain(err)
-	}
-	return resp.Body.Close()
+	return s.explain(c.hand(ctx, c.site.URL, s.stamp(postHeader()), m))
 }
 
 // explain tells an ended session from other refusals. Many servers say 400 where 404 is due.
