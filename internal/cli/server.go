@@ -70,6 +70,8 @@ func (f *serverFlags) manifest(cmd *cobra.Command, args []string) (*manifest.Man
 	switch {
 	case f.config == "" && cmd.Flags().Changed("config"):
 		return nil, errEmptyConfig
+	case len(args) == 0 && cmd.Flags().Changed("image"):
+		return f.fromFlags(nil)
 	case len(args) == 0:
 		return nil, fault.Usage("no server was given").Fix("give a name from the config, or -- and a command")
 	case dash >= 0 && dash <= cmd.Flags().NArg()-len(args):

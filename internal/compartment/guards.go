@@ -17,7 +17,7 @@ func (c *Compartment) watchGuards(v view.View) error {
 	covered := map[string]fs.FileInfo{}
 	for _, e := range v.Entries {
 		if e.Guard && !e.Dir {
-			covered[e.Path] = e.Covers
+			covered[e.Host()] = e.Covers
 		}
 	}
 	if len(covered) == 0 {

@@ -30,6 +30,7 @@ type Config struct {
 	servers     []server
 	profiles    map[string][]string
 	secretFiles []string
+	images      manifest.ContainerOptions // the defaults alone
 }
 
 type server struct {
@@ -117,6 +118,7 @@ func (c *Config) draft(s server) *draft {
 	d := newDraft(c.caller, s.name)
 	d.Origin = manifest.Origin{File: c.File, DefaultFile: c.File == c.caller.Dirs.ConfigFile(), Named: true}
 	d.base, d.foreign = filepath.Dir(c.File), c.foreign
+	d.Container = c.images
 	d.read(s.entry)
 	return d
 }

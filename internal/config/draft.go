@@ -163,6 +163,7 @@ func (d *draft) applyChanges(cs []change) {
 
 // finish fills the defaults, and checks the keys against each other.
 func (d *draft) finish() {
+	d.translateDocker()
 	d.finishKind()
 	brokered := ""
 	for _, name := range slices.Sorted(maps.Keys(d.secrets)) {

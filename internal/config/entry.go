@@ -18,6 +18,8 @@ func (d *draft) read(entry pair) {
 	d.walk(nil, n, entry.key.line)
 	if d.has("command") {
 		d.Command = d.command()
+	} else {
+		d.Container.Args = d.args
 	}
 	runs := slices.ContainsFunc([]string{"command", "url", "image", "builtin"}, d.has)
 	if !runs && !d.disabled && (n.kind == mapping || len(d.problems) == before) {

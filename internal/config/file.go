@@ -35,6 +35,9 @@ func compile(caller Caller, file string, data []byte) (*Config, error) {
 		}
 	}
 	c.readTop(&ps)
+	if !c.foreign {
+		c.readImages(&ps, root.get("images"))
+	}
 	servers := root
 	for _, key := range c.serversAt {
 		servers = servers.get(key)
@@ -53,7 +56,7 @@ func compile(caller Caller, file string, data []byte) (*Config, error) {
 
 // readTop checks the keys at the top, and finds the servers.
 func (c *Config) readTop(ps *problems) {
-	valid := []string{"version", "servers", "profiles", "mcpServers"}
+	valid := []string{"version", "servers", "profiles", "images", "mcpServers"}
 	for _, p := range ps.pairsOf(c.doc.root, "the top of the file") {
 		key, at := p.key.text, []string(nil)
 		_, edits := nearest(key, []string{"servers", "mcpServers"})

@@ -65,6 +65,9 @@ type Grant struct {
 // With no command, the manifest holds grants alone.
 func FromFlags(caller Caller, name string, command []string, grants []Grant) (*manifest.Manifest, error) {
 	d := newDraft(caller, cmp.Or(name, deriveName(command)))
+	if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Flag == "image" }); i >= 0 && len(command) == 0 {
+		d.Name = cmp.Or(name, imageName(grants[i].Value), d.Name)
+	}
 	d.Command, d.Origin.Named = command, name != ""
 	if err := checkName(d.Name); err != nil {
 		d.problems.add(0, "--name: %v", err)

@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/image/dockerrun"
 )
 
 const maxName = 64
@@ -32,6 +34,9 @@ func checkName(name string) error {
 func deriveName(argv []string) string {
 	if len(argv) == 0 {
 		return "command"
+	}
+	if line, _ := dockerrun.Parse(argv); line != nil {
+		return cmp.Or(imageName(line.Image), "command")
 	}
 	program := stem(argv[0])
 	name := ""

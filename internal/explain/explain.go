@@ -46,13 +46,14 @@ type Report struct {
 
 // Files is what a sandbox sees beyond the system's programs.
 type Files struct {
-	Read     []string `json:"read,omitempty"`
-	Write    []string `json:"write,omitempty"`
-	Program  []string `json:"program,omitempty"`
-	ReadOnly []string `json:"read_only,omitempty"`
-	Hidden   []string `json:"hidden,omitempty"`
-	Home     string   `json:"home,omitempty"`
-	Dir      string   `json:"dir,omitempty"`
+	Read     []string         `json:"read,omitempty"`
+	Write    []string         `json:"write,omitempty"`
+	Mounts   []manifest.Mount `json:"mounts,omitempty"`
+	Program  []string         `json:"program,omitempty"`
+	ReadOnly []string         `json:"read_only,omitempty"`
+	Hidden   []string         `json:"hidden,omitempty"`
+	Home     string           `json:"home,omitempty"`
+	Dir      string           `json:"dir,omitempty"`
 }
 
 // Env names the variables that a server gets, and those of this process that it doesn't.
@@ -136,7 +137,7 @@ func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, er
 }
 
 func (r *Report) addFiles(d dirs.Dirs, m *manifest.Manifest, prog program.Program) error {
-	r.Files = &Files{Read: m.Filesystem.Read, Write: m.Filesystem.Write, Program: slices.Concat(prog.Projects, prog.Runtime)}
+	r.Files = &Files{Read: m.Filesystem.Read, Write: m.Filesystem.Write, Mounts: m.Filesystem.Mounts, Program: slices.Concat(prog.Projects, prog.Runtime)}
 	// Planned with a throwaway home, so that explaining makes none.
 	v, err := view.Plan(view.Request{Manifest: m, Program: prog, Dirs: d})
 	if err != nil {

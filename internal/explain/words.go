@@ -2,6 +2,7 @@ package explain
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -38,8 +39,12 @@ func (r Report) String() string {
 	p.row("headers", wrap(r.Headers)...)
 	p.row("isolation", string(r.Isolation))
 	if f := r.Files; f != nil {
-		p.row("reads", orNothing(f.Read)...)
-		p.row("writes", orNothing(f.Write)...)
+		paths := map[bool][]string{false: slices.Clone(f.Read), true: slices.Clone(f.Write)}
+		for _, m := range f.Mounts {
+			paths[m.Writable] = append(paths[m.Writable], m.Source+", at "+m.Target)
+		}
+		p.row("reads", orNothing(paths[false])...)
+		p.row("writes", orNothing(paths[true])...)
 		p.row("read-only", shorten(f.ReadOnly)...)
 		p.row("hidden", shorten(f.Hidden)...)
 		p.row("own program", f.Program...)

@@ -20,6 +20,7 @@ type Manifest struct {
 	Remote  *Remote  `json:"remote,omitempty"`
 
 	Isolation Isolation `json:"isolation"`
+	Image     string    `json:"image,omitempty"`
 	// Dir is the caller's folder. The server starts there if it is granted.
 	Dir        string     `json:"dir"`
 	Filesystem Filesystem `json:"filesystem"`
@@ -34,6 +35,7 @@ type Manifest struct {
 	Subprocess  bool              `json:"subprocess"`
 	UnixSockets bool              `json:"unix_sockets"`
 	Install     Install           `json:"install"`
+	Container   ContainerOptions  `json:"container,omitzero"`
 	// IdleTimeout stops a server that has had no call for so long. Zero keeps it running.
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 
@@ -76,6 +78,8 @@ const (
 type Filesystem struct {
 	Read  []string `json:"read,omitempty"`
 	Write []string `json:"write,omitempty"`
+	// Mounts need an image.
+	Mounts []Mount `json:"mounts,omitempty"`
 }
 
 // Install says how a launcher line's package is installed.

@@ -15,6 +15,7 @@ type grant struct {
 	route
 	named    string
 	writable bool
+	target   string // of a mount
 }
 
 func refuse(g grant, format string, args ...any) *fault.Error {
@@ -24,10 +25,24 @@ func refuse(g grant, format string, args ...any) *fault.Error {
 func (p *planner) addGrants() error {
 	// Write grants come last, so that they win where a path is in both lists.
 	granted := p.Manifest.Filesystem
+	var asked []grant
 	for i, path := range slices.Concat(granted.Read, granted.Write) {
-		g := grant{named: path, writable: i >= len(granted.Read)}
+		asked = append(asked, grant{named: path, writable: i >= len(granted.Read)})
+	}
+	for _, m := range granted.Mounts {
+		g := grant{named: m.Source, writable: m.Writable, target: m.Target}
+		if m.Writable {
+			asked = append(asked, g)
+		} else {
+			asked = slices.Insert(asked, 0, g)
+		}
+	}
+	for _, g := range asked {
+		if why := otherName(p.system, g.named); why != "" {
+			return refuse(g, "%s", why).Fix("grant a folder of a local disk, by its usual path")
+		}
 		var err error
-		if g.route, err = trace(path); errors.Is(err, fs.ErrNotExist) {
+		if g.route, err = trace(g.named); errors.Is(err, fs.ErrNotExist) {
 			return refuse(g, "it does not exist").Fix("check the spelling, or create it first")
 		} else if err != nil {
 			return refuse(g, "%w", err).Fix("grant a path that you can open")
@@ -39,7 +54,9 @@ func (p *planner) addGrants() error {
 		if err := p.check(g); err != nil {
 			return err
 		}
-		p.tree.addLinks(g.route)
+		if inPlace(g) {
+			p.tree.addLinks(g.route)
+		}
 		if !slices.Contains(p.homes, g.real) {
 			p.tree[g.real] = Entry{Kind: Bind, Path: g.real, Dir: g.dir, Writable: g.writable}
 		} else if err := p.addUserHome(g); err != nil {
@@ -50,7 +67,10 @@ func (p *planner) addGrants() error {
 }
 
 func (p *planner) check(g grant) error {
-	if g.real == "/" || slices.ContainsFunc(p.homes, func(home string) bool { return home != g.real && within(home, g.real) }) {
+	if why := otherName(p.system, g.real); why != "" {
+		return refuse(g, "it leads to %s, and %s", g.real, why).Fix("grant a folder of a local disk, by its usual path")
+	}
+	if isRoot(g.real) || slices.ContainsFunc(p.homes, func(home string) bool { return home != g.real && within(home, g.real) }) {
 		return refuse(g, "it holds your whole home folder").Fix("grant the folders that the server needs")
 	}
 	if withinAny(g.real, "/proc", "/dev") && !within(g.real, "/dev/shm") || g.writable && within(g.real, "/sys") {
@@ -87,12 +107,15 @@ func (p *planner) redirected(r route) (string, bool) {
 // isHomeEntry reports whether path is out of reach of g because g is a home:
 // its top level is frozen and its dot-folders are left out.
 func (p *planner) isHomeEntry(g grant, path string) bool {
-	return slices.Contains(p.homes, g.real) && (filepath.Dir(path) == g.real || strings.HasPrefix(path, g.real+"/."))
+	top, _, nested := strings.Cut(strings.TrimPrefix(path, g.real+separator), separator)
+	return slices.Contains(p.homes, g.real) && (!nested || p.keptFromHome(top))
 }
 
-func (p *planner) granted(path string) bool {
-	return slices.ContainsFunc(p.grants, func(g grant) bool { return within(path, g.real) })
+func (p *planner) granted(path string, counts func(grant) bool) bool {
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return counts(g) && within(path, g.real) })
 }
+
+func anywhere(grant) bool { return true }
 
 func (p *planner) namedInGrant(path string) bool {
 	return slices.ContainsFunc(p.grants, func(g grant) bool { return path == g.real })
@@ -101,7 +124,7 @@ func (p *planner) namedInGrant(path string) bool {
 // addUserHome shows a home one entry at a time. Bound whole, it would let the
 // server create the dot-files that shells run, and see those made later.
 func (p *planner) addUserHome(g grant) error {
-	err := p.split(g.real, g.writable, func(name string) bool { return strings.HasPrefix(name, ".") })
+	err := p.split(g.real, g.writable, p.keptFromHome)
 	if err != nil {
 		return refuse(g, "%w", err).Fix("grant the folders that the server needs")
 	}

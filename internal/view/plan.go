@@ -1,10 +1,13 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -25,6 +28,7 @@ type Request struct {
 
 type planner struct {
 	Request
+	system   string // the host's, as in GOOS
 	tree     tree
 	homes    []string // the user's, with symlinks followed
 	own      own
@@ -35,10 +39,12 @@ type planner struct {
 
 // Plan decides what a sandbox sees, or refuses a grant that can't be given safely.
 // It makes Bulkhead's own folders, since only what exists can be hidden.
-func Plan(req Request) (View, error) {
-	p := &planner{Request: req, tree: tree{}}
+func Plan(req Request) (View, error) { return planOn(runtime.GOOS, req) }
+
+func planOn(system string, req Request) (View, error) {
+	p := &planner{Request: req, system: system, tree: tree{}}
 	for _, home := range []string{req.Dirs.UserHome, dirs.AccountHome()} {
-		if r, err := trace(home); err == nil && r.real != "/" && !slices.Contains(p.homes, r.real) {
+		if r, err := trace(home); err == nil && !isRoot(r.real) && !slices.Contains(p.homes, r.real) {
 			p.homes = append(p.homes, r.real)
 		}
 	}
@@ -49,13 +55,30 @@ func Plan(req Request) (View, error) {
 		}
 	}
 	p.guardSecretFiles()
+	if system != "linux" {
+		if err := p.seal(); err != nil {
+			return View{}, err
+		}
+	}
+	p.tree.pin()
+	dir, moved := p.startDir(), p.takeMounts()
 	home, err := p.addHome()
 	if err != nil {
 		return View{}, err
 	}
 	p.addFiles(home)
 	p.tree.pin()
-	return View{Entries: p.tree.sorted(), Home: home, Dir: p.startDir(home), Warnings: p.warnings}, nil
+	entries := p.tree.sorted()
+	if system == "windows" {
+		onDrives(entries)
+		onDrives(moved)
+	}
+	if err := p.checkTargets(entries); err != nil {
+		return View{}, err
+	}
+	entries = append(entries, moved...)
+	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+	return View{Entries: entries, Home: Inside(home), Dir: Inside(cmp.Or(dir, home)), Warnings: p.warnings}, nil
 }
 
 func (p *planner) addHome() (string, error) {
@@ -81,15 +104,16 @@ func makeDir(dir string) (route, error) {
 	return trace(dir)
 }
 
-func (p *planner) startDir(home string) string {
+// startDir is empty unless the caller's folder is granted.
+func (p *planner) startDir() string {
 	r, err := trace(p.Manifest.Dir)
-	if err != nil || !p.granted(r.real) {
-		return home
+	if err != nil || !p.granted(r.real, inPlace) {
+		return ""
 	}
 	if p.tree.shows(r.real) || slices.Contains(p.homes, r.real) {
 		return r.real
 	}
-	return home
+	return ""
 }
 
 func (p *planner) warn(format string, args ...any) {

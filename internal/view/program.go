@@ -15,7 +15,7 @@ func (p *planner) addProjects() error {
 		if err != nil {
 			return err
 		}
-		if p.granted(r.real) && p.tree.shows(r.real) {
+		if p.granted(r.real, inPlace) && p.tree.shows(r.real) {
 			p.tree.addLinks(r)
 			continue
 		}
@@ -62,7 +62,7 @@ func (p *planner) traceProgram(path string) (route, error) {
 	if err != nil {
 		return r, fault.New(fault.ExitNotFound, "not_found", "can't show the program's files: %w", err).Fix("check that the program is installed whole")
 	}
-	if r.real == "/" || slices.ContainsFunc(p.homes, func(home string) bool { return within(home, r.real) && !systemHome(home) }) && !p.tree.shows(r.real) {
+	if isRoot(r.real) || slices.ContainsFunc(p.homes, func(home string) bool { return within(home, r.real) && !systemHome(home) }) && !p.tree.shows(r.real) {
 		return r, unshowable(path, "holds your whole home folder")
 	}
 	if p.own.holds(r) && (r.dir || withinAny(r.real, p.own.states...)) {

@@ -22,7 +22,7 @@ func (p *planner) guardGrants() error {
 		return nil
 	}
 	for _, e := range p.tree.sorted() {
-		if e.Kind == Bind && e.Dir && p.granted(e.Path) {
+		if e.Kind == Bind && e.Dir && p.granted(e.Path, anywhere) {
 			if err := p.search(e.Path, p.guardChildren); err != nil {
 				return err
 			}

@@ -23,7 +23,10 @@ var clientConfigs = []string{
 // dependencies are not searched: they are large, and hold nothing of the user's own.
 var dependencies = []string{"node_modules", "site-packages", "__pycache__"}
 
-func isExecuted(name string) bool { return slices.Contains(executed, name) }
+// isExecuted ignores case, as the file systems of macOS and Windows do.
+func isExecuted(name string) bool {
+	return name != "" && name[0] == '.' && slices.Contains(executed, strings.ToLower(name))
+}
 
 // mayBeClientConfig spares the search a path for each file.
 func mayBeClientConfig(name string) bool {
@@ -31,7 +34,7 @@ func mayBeClientConfig(name string) bool {
 }
 
 func isClientConfig(path string) bool {
-	return slices.ContainsFunc(clientConfigs, func(end string) bool { return strings.HasSuffix(path, end) })
+	return slices.ContainsFunc(clientConfigs, func(end string) bool { return strings.HasSuffix(filepath.ToSlash(path), end) })
 }
 
 // privateToProject names what a script's project is shown without.

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"syscall"
@@ -81,19 +82,26 @@ const maxLinks = 40
 
 // trace follows an absolute path as the kernel would, and notes each symlink on the way.
 func trace(path string) (route, error) {
-	r := route{real: "/", dir: true}
-	for rest := strings.Split(path, "/"); len(rest) > 0; {
+	r := route{dir: true}
+	var rest []string
+	if r.real, rest = splitPath(path); runtime.GOOS == "windows" && !filepath.IsAbs(path) {
+		return r, &fs.PathError{Op: "resolve", Path: path, Err: fs.ErrNotExist}
+	}
+	for len(rest) > 0 {
 		name := rest[0]
 		rest = rest[1:]
 		if name == "" || name == "." {
 			continue
 		}
-		next := filepath.Join(r.real, name)
-		info, err := os.Lstat(next)
+		info, err := os.Lstat(filepath.Join(r.real, name))
+		if err == nil && runtime.GOOS != "linux" {
+			name, err = spelling(r.real, name, info)
+		}
 		if err != nil {
 			return r, err
 		}
-		if info.Mode()&fs.ModeSymlink == 0 {
+		next := filepath.Join(r.real, name)
+		if !isLink(next, info) {
 			r.real, r.dir, r.info = next, info.IsDir(), info
 			continue
 		}
@@ -105,17 +113,36 @@ func trace(path string) (route, error) {
 			return r, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
 		}
 		r.links = append(r.links, Entry{Kind: Link, Path: next, Data: target})
+		root, names := splitPath(target)
 		if filepath.IsAbs(target) {
-			r.real = "/"
+			r.real = root
 		}
-		rest = append(strings.Split(target, "/"), rest...)
+		rest = append(names, rest...)
 	}
 	return r, nil
 }
 
+const separator = string(filepath.Separator)
+
+func splitPath(path string) (root string, names []string) {
+	drive := filepath.VolumeName(path)
+	return strings.ToUpper(drive) + separator, strings.Split(filepath.ToSlash(path[len(drive):]), "/")
+}
+
+func isRoot(path string) bool { return filepath.Dir(path) == path }
+
+// isLink counts a Windows junction, which Go calls irregular.
+func isLink(path string, info fs.FileInfo) bool {
+	if info.Mode()&fs.ModeIrregular != 0 {
+		_, err := os.Readlink(path)
+		return err == nil
+	}
+	return info.Mode()&fs.ModeSymlink != 0
+}
+
 // within reports whether path is dir or lies below it.
 func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, "/")+"/")
+	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, separator)+separator)
 }
 
 func withinAny(path string, dirs ...string) bool {

@@ -20,7 +20,9 @@ const (
 type Entry struct {
 	Kind Kind
 	Path string
-	Data string
+	// Source is the host's path, where that is not Path.
+	Source string `json:",omitempty"`
+	Data   string
 	// Dir is set if a Bind or Hide is of a folder.
 	Dir      bool
 	Writable bool
