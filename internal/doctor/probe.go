@@ -18,7 +18,11 @@ func Probe(in io.Reader, out io.Writer) error {
 	checks := append(probeKernel(), probeFiles(b), probeSockets(b),
 		verdict("network", "the host's loopback is out of reach", claim{!greeted("tcp", b.ClosedPort), "a port of the host was reached with no rule"}))
 	if b.OpenPort != "" {
-		checks = append(checks, verdict("network rules", "an allowed port is reached through the gateway", claim{greeted("tcp", b.OpenPort), "an allowed port was not reached"}))
+		c := Check{Name: "network rules", Status: OK, Detail: "an allowed port is reached through the gateway"}
+		if !greeted("tcp", b.OpenPort) {
+			c.Status, c.Detail, c.Remedy = Fail, "an allowed port of the host was not reached", "check that this machine's own loopback is up and not filtered"
+		}
+		checks = append(checks, c)
 	}
 	return json.NewEncoder(out).Encode(checks)
 }

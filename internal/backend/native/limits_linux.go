@@ -88,8 +88,12 @@ func chooseMeans(l manifest.Limits, support cgroup.Support, rlimit bool) (means,
 	if loose == nil || l.BestEffort {
 		return m, nil
 	}
+	remedy := "run in a systemd user session on cgroup v2, or as root"
+	if support.Kind != "" {
+		remedy = "enable that controller (for a systemd user: Delegate=cpu memory pids in user@.service)"
+	}
 	return m, fault.NoSandbox("limit_not_enforced", "the kernel can't enforce %s here: %v", strings.Join(loose, " and "), support.Lacks).
-		Fix("run in a systemd user session on cgroup v2, or as root; or accept less with limits.best_effort (--best-effort)")
+		Fix("%s; or accept less with limits.best_effort (--best-effort)", remedy)
 }
 
 // rlimitCountsThreads is false for the machine's real root, whom RLIMIT_NPROC
