@@ -1,7 +1,6 @@
 package rule
 
 import (
-	"flag"
 	"fmt"
 	"net/netip"
 	"net/url"
@@ -10,15 +9,9 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-)
 
-func check(t *testing.T, property func(*rapid.T)) {
-	if flag.Lookup("rapid.seed").Value.String() == "0" {
-		_ = flag.Set("rapid.seed", "1")
-	}
-	_ = flag.Set("rapid.checks", "1000")
-	rapid.Check(t, property)
-}
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
 
 // A small alphabet makes rules and targets meet often.
 var (
@@ -37,7 +30,7 @@ var (
 )
 
 func TestDenyWins(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.Property(t, func(t *rapid.T) {
 		rules, denied, req := anyRules.Draw(t, "rules"), anyRule.Draw(t, "denied"), anyRequest.Draw(t, "request")
 		if policy(t, append(rules, "deny "+denied)...).Request(req).Allowed &&
 			(!policy(t, rules...).Request(req).Allowed || policy(t, "allow "+denied).Request(req).Allowed) {
@@ -47,7 +40,7 @@ func TestDenyWins(t *testing.T) {
 }
 
 func TestNothingIsAllowedThatNoSingleRuleAllows(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.Property(t, func(t *rapid.T) {
 		rules, req := anyRules.Draw(t, "rules"), anyRequest.Draw(t, "request")
 		some := false
 		for _, r := range rules {
@@ -60,7 +53,7 @@ func TestNothingIsAllowedThatNoSingleRuleAllows(t *testing.T) {
 }
 
 func TestFollowingTheRemedyAllowsIt(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.Property(t, func(t *rapid.T) {
 		rules, req := anyRules.Draw(t, "rules"), anyRequest.Draw(t, "request")
 		v := policy(t, rules...).Request(req)
 		if v.Allowed {
@@ -74,7 +67,7 @@ func TestFollowingTheRemedyAllowsIt(t *testing.T) {
 }
 
 func TestAWildcardMatchesWholeLabelsInAnySpelling(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.Property(t, func(t *rapid.T) {
 		domain, name := anyName.Draw(t, "domain"), anyName.Draw(t, "name")
 		spell := rapid.SampledFrom([]func(string) string{strings.ToUpper, strings.ToLower, func(s string) string { return s + "." }})
 		p := policy(t, "allow *."+spell.Draw(t, "rule's")(domain))
@@ -85,7 +78,7 @@ func TestAWildcardMatchesWholeLabelsInAnySpelling(t *testing.T) {
 }
 
 func TestAnAddressKeepsItsClassInsideIPv6(t *testing.T) {
-	check(t, func(t *rapid.T) {
+	testbed.Property(t, func(t *rapid.T) {
 		b := [4]byte(rapid.SliceOfN(rapid.OneOf(rapid.Byte(), rapid.SampledFrom([]byte{10, 100, 127, 168, 169, 172, 192, 254})), 4, 4).Draw(t, "bytes"))
 		addr := netip.AddrFrom4(b)
 		if (addr.IsPrivate() || addr.IsLoopback() || addr.IsLinkLocalUnicast() || addr.IsMulticast()) && Classify(addr) == Outside {
@@ -117,7 +110,7 @@ func escapes(p string) bool {
 func TestNoSpellingOfAPathLeavesItsRule(t *testing.T) {
 	p := policy(t, "allow https://a.test/a/**")
 	pieces := rapid.SliceOfN(rapid.SampledFrom([]string{"/", "/", "a", "b", ".", "..", "%2e", "%2f", "%5c", `\`, "%25", "2e", "2f", ";"}), 0, 8)
-	check(t, func(t *rapid.T) {
+	testbed.Property(t, func(t *rapid.T) {
 		req := Request{target(t, "a.test"), true, "GET", "/a/" + strings.Join(pieces.Draw(t, "pieces"), "")}
 		if p.Request(req).Allowed && escapes(req.Path) {
 			t.Fatalf("%s is allowed", req.Path)
