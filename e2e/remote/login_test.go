@@ -13,6 +13,8 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -178,4 +180,21 @@ func TestTheBrowserIsOpenedAndStrangersAreIgnored(t *testing.T) {
 	visit(t, string(page), http.StatusOK)
 	testbed.Must(t, cmd.Wait())
 	echo(u).Want(t, 0, echoed)
+}
+
+func TestServePicksUpALogin(t *testing.T) {
+	u := newAuthority(t).user(t)
+	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
+	session, err := client.Connect(t.Context(), &mcp.CommandTransport{Command: u.Command("serve")}, nil)
+	testbed.Must(t, err)
+	defer session.Close()
+	works := func() bool {
+		result, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "far__echo", Arguments: echoArgs{"x"}})
+		return err == nil && !result.IsError
+	}
+	if works() {
+		t.Fatal("a call worked before the login")
+	}
+	login(t, u).Want(t, 0)
+	testbed.Eventually(t, "a call works", works)
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -127,14 +128,14 @@ func TestABadAnswerFailsOneCallAlone(t *testing.T) {
 		}
 		answer := bad.Swap(nil)
 		w.Header().Set("Content-Type", answer[1])
-		if answer[0] == "502" {
-			w.WriteHeader(http.StatusBadGateway)
-		}
+		status, _ := strconv.Atoi(answer[0])
+		w.WriteHeader(status)
 		_, _ = io.WriteString(w, answer[2])
 	}))
 	session := connect(t, configure(testbed.NewUser(t), far.URL), wire.LatestLegacy, nil)
 	for want, answer := range map[string][3]string{
 		"502 Bad Gateway: try later": {"502", "text/plain", "try later"},
+		"no session_name":            {"400", "application/json", `{"jsonrpc":"2.0","id":null,"error":{"code":-32602,"message":"no session_name"}}`},
 		"not MCP":                    {"200", "text/html", "<html>"},
 		"without a response":         {"200", "text/event-stream", "data: {\"jsonrpc\n\n"},
 		"larger than 64 MiB":         {"200", "text/event-stream", "data: " + strings.Repeat("x", wire.MaxSize+1)},

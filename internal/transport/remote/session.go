@@ -100,7 +100,13 @@ func (c *conn) post(ctx context.Context, s *session, m *wire.Message) error {
 // explain tells an ended session from other refusals. Many servers say 400 where 404 is due.
 func (s *session) explain(err error) error {
 	e, ok := errors.AsType[*statusError](err)
-	if ok && s.id != "" && (e.status == http.StatusNotFound || e.status == http.StatusBadRequest && strings.Contains(strings.ToLower(e.text), "session")) {
+	if !ok || s.id == "" {
+		return err
+	}
+	if e.body != nil && (e.body.ErrorCode() == wire.CodeMethodNotFound || e.body.ErrorCode() == wire.CodeInvalidParams) {
+		return err // it is about the request
+	}
+	if e.status == http.StatusNotFound || e.status == http.StatusBadRequest && strings.Contains(strings.ToLower(e.text), "session") {
 		return errSessionGone
 	}
 	return err
