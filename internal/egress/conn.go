@@ -7,7 +7,6 @@ import (
 	"net/netip"
 	"slices"
 
-	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
@@ -72,7 +71,7 @@ func reset(conn net.Conn) {
 // send, and returns an error only if it doesn't get that far.
 func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept func() error) error {
 	if g.isSelf(t) {
-		return g.block(dial.OwnListener(t))
+		return g.block(rule.OwnListener(t))
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()

@@ -12,6 +12,7 @@ import (
 
 	dns "golang.org/x/net/dns/dnsmessage"
 
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
@@ -113,6 +114,10 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 		if v := g.rules.Load().Name(host); !v.Allowed {
 			_ = g.block(v)
 			reply(dns.RCodeNameError)
+			return
+		}
+		if g.config.Manifest.Network.Mode == manifest.Direct {
+			g.resolveDirect(host, q.Type, reply)
 			return
 		}
 		addr = g.names.addr(host)

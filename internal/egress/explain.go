@@ -11,7 +11,7 @@ import (
 
 // Explain is rule.Policy.Explain with knowledge of Bulkhead's own listeners. It sends nothing.
 func Explain(d dirs.Dirs, m *manifest.Manifest, target string) (rule.Verdict, error) {
-	policy, err := rule.Compile(m)
+	policy, err := compile(m, true)
 	if err != nil {
 		return rule.Verdict{}, err
 	}

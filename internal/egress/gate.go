@@ -34,6 +34,8 @@ type Config struct {
 	Notify func(string)
 	// Dirs locates the record of Bulkhead's own listeners.
 	Dirs dirs.Dirs
+	// Filtered is set by a caller that sees to the filter of the mode direct. Else that mode is refused.
+	Filtered bool
 	// Embed is set by the public package alone.
 	Embed *Embedding
 }
@@ -95,7 +97,7 @@ func New(c Config) (*Gate, error) {
 	if c.Audit == nil {
 		return nil, errors.New("egress: there is no audit log")
 	}
-	policy, err := compile(m)
+	policy, err := compile(m, c.Filtered)
 	if err != nil {
 		return nil, err
 	}
@@ -122,11 +124,15 @@ func New(c Config) (*Gate, error) {
 	return g, nil
 }
 
-func compile(m *manifest.Manifest) (*rule.Policy, error) {
-	if m.Network.Mode == manifest.Direct {
+func compile(m *manifest.Manifest, filtered bool) (*rule.Policy, error) {
+	policy, err := rule.Compile(m)
+	if err != nil || m.Network.Mode != manifest.Direct {
+		return policy, err
+	}
+	if !filtered {
 		return nil, fault.NoSandbox("not_enforced", "the network mode direct can't be enforced here").Fix("use the mode all, which is TCP alone")
 	}
-	return rule.Compile(m)
+	return policy, policy.Filterable()
 }
 
 func (g *Gate) addSecrets() (names []string, err error) {

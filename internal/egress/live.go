@@ -19,7 +19,7 @@ import (
 // If the edit needs something that a running sandbox can't be given, restart
 // says what. The rules apply even so, and what is missing fails closed.
 func (g *Gate) Update(m *manifest.Manifest) (restart string, err error) {
-	policy, err := compile(m)
+	policy, err := compile(m, g.config.Filtered)
 	if err != nil {
 		return "", err
 	}
@@ -29,6 +29,9 @@ func (g *Gate) Update(m *manifest.Manifest) (restart string, err error) {
 	}
 	if m.Network.CA != started.Network.CA {
 		restart = "network.ca has changed"
+	}
+	if (m.Network.Mode == manifest.Direct) != (started.Network.Mode == manifest.Direct) {
+		restart = "the network mode has changed to or from direct"
 	}
 	next := &rules{Policy: policy}
 	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
@@ -102,9 +105,10 @@ type limit struct {
 }
 
 var (
-	connections = &limit{"connections", 1024}
-	requests    = &limit{"HTTP requests", 1024}
-	lookups     = &limit{"SRV and TXT look-ups", 32}
+	connections    = &limit{"connections", 1024}
+	requests       = &limit{"HTTP requests", 1024}
+	lookups        = &limit{"SRV and TXT look-ups", 32}
+	addressLookups = &limit{"address look-ups", 256}
 )
 
 // CodeTooMany is the code of a refusal because too much is under way at once.

@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
-	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/egress/listeners"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/rule"
@@ -85,7 +84,7 @@ func (g *Gate) serveProxyConn(ctx context.Context, conn net.Conn, token string) 
 		case err != nil:
 			answer(w, http.StatusBadRequest, "bad_target", "bad target: "+err.Error())
 		case g.isSelf(t):
-			refuse(w, g.block(dial.OwnListener(t)))
+			refuse(w, g.block(rule.OwnListener(t)))
 		case r.Method == http.MethodConnect:
 			g.connect(ctx, w, conn, t)
 		default:

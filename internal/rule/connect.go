@@ -20,8 +20,8 @@ func (p *Policy) Name(h Host) Verdict {
 	if r, ok := find(p.grants, func(r Rule) bool { return r.hasHost(h) }); ok {
 		return allow(target, "by the rule %s", r)
 	}
-	if p.mode == manifest.All {
-		return allow(target, "the network mode is all")
+	if p.mode == manifest.All || p.mode == manifest.Direct {
+		return allow(target, "the network mode is %s", p.mode)
 	}
 	return p.notAllowed(target, Target{h, 443}.String())
 }
@@ -91,8 +91,8 @@ func (p *Policy) grant(t Target) Verdict {
 	var v Verdict
 	if r, ok := find(p.allow, has); ok {
 		v = allow(target, "by the rule %s", r)
-	} else if p.mode == manifest.All {
-		v = allow(target, "the network mode is all")
+	} else if p.mode == manifest.All || p.mode == manifest.Direct {
+		v = allow(target, "the network mode is %s", p.mode)
 	} else {
 		return p.notAllowed(target, t.Grantable())
 	}

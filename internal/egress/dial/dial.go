@@ -144,14 +144,9 @@ func ScreenListener(d dirs.Dirs, t rule.Target) error {
 		return fmt.Errorf("can't tell whether Bulkhead itself listens there: %w", err)
 	}
 	if found {
-		return OwnListener(t).Err()
+		return rule.OwnListener(t).Err()
 	}
 	return nil
-}
-
-// OwnListener is the verdict on a target where Bulkhead itself listens.
-func OwnListener(t rule.Target) rule.Verdict {
-	return rule.Block(t.String(), rule.CodeOwnListener, "Bulkhead itself listens there, and no rule opens that")
 }
 
 // Rescreen judges the route's addresses anew, after the rules have changed.

@@ -140,6 +140,16 @@ func (j *Journal) Blocked(v rule.Verdict) { j.refuse(audit.EgressBlocked, v, v.T
 // Limit reports a refusal that is due to a limit rather than a rule.
 func (j *Journal) Limit(v rule.Verdict) { j.refuse(audit.LimitHit, v, "") }
 
+// Overflow counts denials of which nothing else is known.
+func (j *Journal) Overflow(n int) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.dropped += n
+	if j.timer == nil {
+		j.timer = time.AfterFunc(window, j.Flush)
+	}
+}
+
 func (j *Journal) refuse(event audit.Event, v rule.Verdict, target string) {
 	r := j.clean(audit.Record{Event: event, Target: target, Code: v.Code, Reason: v.Reason, Remedy: v.Remedy})
 	v.Target, v.Reason, v.Remedy = j.config.Mask(v.Target), r.Reason, r.Remedy

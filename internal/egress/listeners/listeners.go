@@ -14,6 +14,7 @@ import (
 	"net/netip"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 
@@ -38,7 +39,7 @@ func Listen(d dirs.Dirs, address string) (net.Listener, error) {
 		}
 		return l, nil
 	}
-	dir := folder(d)
+	dir := Folder(d)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
@@ -110,24 +111,45 @@ func Mine(port uint16) bool {
 
 // Has reports whether any Bulkhead process that shares the state folder listens on port.
 func Has(d dirs.Dirs, port uint16) (bool, error) {
-	if found := Mine(port); found || d.State == "" {
-		return found, nil
+	ports, err := Ports(d)
+	if slices.Contains(ports, port) {
+		return true, nil
 	}
-	dir := folder(d)
+	return false, err
+}
+
+// Ports lists, in order, the ports of all Bulkhead processes that share the state folder.
+func Ports(d dirs.Dirs) (ports []uint16, err error) {
+	if d.State != "" {
+		ports, err = recorded(Folder(d))
+	}
+	mine.Lock()
+	defer mine.Unlock()
+	for port, n := range mine.ports {
+		if n > 0 {
+			ports = append(ports, port)
+		}
+	}
+	slices.Sort(ports)
+	return slices.Compact(ports), err
+}
+
+func recorded(dir string) (ports []uint16, err error) {
 	turn := flock.New(filepath.Join(dir, "lock"), flock.SetFlag(os.O_RDONLY))
 	if err := turn.RLock(); errors.Is(err, fs.ErrNotExist) {
-		return false, nil
+		return nil, nil
 	} else if err != nil {
-		return false, err
+		return nil, err
 	}
 	defer turn.Close()
 	entries, err := os.ReadDir(dir)
 	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), prefix(port)) && held(filepath.Join(dir, e.Name())) {
-			return true, nil
+		var port uint16
+		if _, err := fmt.Sscanf(e.Name(), "v1-%d-", &port); err == nil && held(filepath.Join(dir, e.Name())) {
+			ports = append(ports, port)
 		}
 	}
-	return false, err
+	return ports, err
 }
 
 // held takes a file that it can't test for a live one.
@@ -148,6 +170,7 @@ func sweep(dir string) {
 	}
 }
 
-func folder(d dirs.Dirs) string { return filepath.Join(d.State, "listeners") }
+// Folder changes whenever a listener opens or closes.
+func Folder(d dirs.Dirs) string { return filepath.Join(d.State, "listeners") }
 
 func prefix(port uint16) string { return fmt.Sprintf("v1-%d-", port) }
