@@ -6,8 +6,8 @@ ignore node_modules
 
 require (
 	github.com/agnivade/levenshtein v1.2.2
-	github.com/coder/websocket v1.8.16
 	github.com/cilium/ebpf v0.22.0
+	github.com/coder/websocket v1.8.16
 	github.com/creack/pty v1.1.24
 	github.com/fsnotify/fsnotify v1.10.1
 	github.com/go-json-experiment/json v1.27.2
