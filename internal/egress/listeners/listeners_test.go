@@ -29,7 +29,7 @@ func TestAPortIsOnRecordForAsLongAsItsHolderLives(t *testing.T) {
 	want(port, false)
 
 	// The lock stands for another process, and its end for a kill.
-	other := flock.New(filepath.Join(folder(d), "v1-80-X"))
+	other := flock.New(filepath.Join(Folder(d), "v1-80-X"))
 	testbed.Must(t, other.Lock())
 	want(80, true)
 	want(8, false)
