@@ -21,6 +21,8 @@ type Outbox struct {
 	open   map[wire.ID]*sent
 	tokens map[wire.ID]*sent
 	closed error
+	timer  *time.Timer
+	wake   time.Time // when the timer fires; zero if it is not set
 }
 
 type sent struct {
@@ -28,7 +30,8 @@ type sent struct {
 	id, token wire.ID
 	order     int
 	patience  time.Duration
-	timer     *time.Timer
+	deadline  time.Time
+	send      func(*wire.Message) error
 }
 
 // Start sends a call. With a patience above zero, the call is cancelled and
@@ -38,21 +41,8 @@ func (o *Outbox) Start(c *Call, patience time.Duration, send func(*wire.Message)
 		c.Reply(nil, ErrCancelled)
 		return
 	}
-	s := &sent{call: c, id: c.Request.ID, token: c.Request.Meta("progressToken").ID(), patience: patience}
-	abort := func(note *wire.Message, err error) {
-		if !o.remove(s) {
-			return
-		}
-		// The protocol forbids cancelling the handshake. A failed send ends the connection by itself.
-		if c.Request.Method != "initialize" {
-			_ = send(note.With(wire.Value(s.id), "params", "requestId"))
-		}
-		c.Reply(nil, err)
-	}
-	renamed, err := o.add(s, func() {
-		abort(cancelNote("timed out"), fault.New(fault.ExitTimeout, "timeout", "%s timed out after %s without progress", c.Request.Method, patience).
-			Fix("to wait longer, raise --timeout or limits.timeout"))
-	})
+	s := &sent{call: c, id: c.Request.ID, token: c.Request.Meta("progressToken").ID(), patience: patience, send: send}
+	renamed, err := o.add(s)
 	if err != nil {
 		c.Reply(nil, err)
 		return
@@ -65,10 +55,61 @@ func (o *Outbox) Start(c *Call, patience time.Duration, send func(*wire.Message)
 		c.Reply(nil, err)
 		return
 	}
-	c.OnCancel(func(note *wire.Message) { abort(note, ErrCancelled) })
+	c.OnCancel(func(note *wire.Message) { o.abort(s, note, ErrCancelled) })
 }
 
-func (o *Outbox) add(s *sent, expire func()) (renamed bool, err error) {
+func (o *Outbox) abort(s *sent, note *wire.Message, err error) {
+	if !o.remove(s) {
+		return
+	}
+	// The protocol forbids cancelling the handshake. A failed send ends the connection by itself.
+	if s.call.Request.Method != "initialize" {
+		_ = s.send(note.With(wire.Value(s.id), "params", "requestId"))
+	}
+	s.call.Reply(nil, err)
+}
+
+// extend starts a call's time-out afresh. The caller holds the lock.
+func (o *Outbox) extend(s *sent) {
+	if s.patience > 0 {
+		s.deadline = time.Now().Add(s.patience)
+		o.wakeBy(s.deadline)
+	}
+}
+
+// wakeBy sees that sweep runs by then. One timer serves all calls and is seldom
+// moved, since setting a timer wakes another thread. The caller holds the lock.
+func (o *Outbox) wakeBy(deadline time.Time) {
+	switch {
+	case o.timer == nil:
+		o.timer = time.AfterFunc(time.Until(deadline), o.sweep)
+	case o.wake.IsZero() || deadline.Before(o.wake):
+		o.timer.Reset(time.Until(deadline))
+	default:
+		return
+	}
+	o.wake = deadline
+}
+
+func (o *Outbox) sweep() {
+	var late []*sent
+	o.mu.Lock()
+	o.wake = time.Time{}
+	for _, s := range o.open {
+		if s.patience > 0 && time.Until(s.deadline) > 0 {
+			o.wakeBy(s.deadline)
+		} else if s.patience > 0 {
+			late = append(late, s)
+		}
+	}
+	o.mu.Unlock()
+	for _, s := range late {
+		o.abort(s, cancelNote("timed out"), fault.New(fault.ExitTimeout, "timeout", "%s timed out after %s without progress", s.call.Request.Method, s.patience).
+			Fix("to wait longer, raise --timeout or limits.timeout"))
+	}
+}
+
+func (o *Outbox) add(s *sent) (renamed bool, err error) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.closed != nil {
@@ -90,9 +131,7 @@ func (o *Outbox) add(s *sent, expire func()) (renamed bool, err error) {
 	if s.token != "" {
 		o.tokens[s.token.Key()] = s
 	}
-	if s.patience > 0 {
-		s.timer = time.AfterFunc(s.patience, expire)
-	}
+	o.extend(s)
 	return renamed, nil
 }
 
@@ -106,9 +145,6 @@ func (o *Outbox) remove(s *sent) bool {
 	delete(o.open, s.id.Key())
 	if o.tokens[s.token.Key()] == s {
 		delete(o.tokens, s.token.Key())
-	}
-	if s.timer != nil {
-		s.timer.Stop()
 	}
 	return true
 }
@@ -144,8 +180,8 @@ func (o *Outbox) Finish(id wire.ID, response *wire.Message, err error) bool {
 func (o *Outbox) Progress(m *wire.Message) bool {
 	o.mu.Lock()
 	s := o.tokens[m.Get("params", "progressToken").ID().Key()]
-	if s != nil && s.timer != nil {
-		s.timer.Reset(s.patience)
+	if s != nil {
+		o.extend(s)
 	}
 	o.mu.Unlock()
 	if s == nil {
@@ -165,8 +201,8 @@ func (o *Outbox) Extend(c *Call) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for _, s := range o.open {
-		if s.call == c && s.timer != nil {
-			s.timer.Reset(s.patience)
+		if s.call == c {
+			o.extend(s)
 		}
 	}
 }
@@ -193,6 +229,9 @@ func (o *Outbox) Close(err error) {
 	o.mu.Lock()
 	if o.closed == nil {
 		o.closed = err
+	}
+	if o.timer != nil {
+		o.timer.Stop()
 	}
 	o.mu.Unlock()
 	for _, s := range o.all() {

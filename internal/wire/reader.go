@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"slices"
 )
 
 // Reader reads messages that are framed one to a line. It skips blank lines,
@@ -12,6 +13,7 @@ import (
 type Reader struct {
 	in    *bufio.Reader
 	batch [][]byte
+	long  []byte // gathers a line that is longer than the buffer
 }
 
 // NewReader reads from r.
@@ -38,20 +40,31 @@ func (r *Reader) Read() (*Message, error) {
 	return Parse(part)
 }
 
+// keptBuffer is the largest buffer that a Reader holds on to between lines.
+const keptBuffer = 4 << 20
+
+// line returns a slice of its own.
 func (r *Reader) line() ([]byte, error) {
-	var pieces [][]byte
-	for size := 0; ; {
+	long := r.long[:0]
+	defer func() {
+		if r.long = long; cap(long) > keptBuffer {
+			r.long = nil
+		}
+	}()
+	for {
 		piece, err := r.in.ReadSlice('\n')
-		size += len(piece)
-		switch full := errors.Is(err, bufio.ErrBufferFull); {
+		switch full, size := errors.Is(err, bufio.ErrBufferFull), len(long)+len(piece); {
 		case size > MaxSize+len("\r\n"):
-			return nil, r.discard(append(pieces, piece), full)
+			return nil, r.discard([][]byte{long, piece}, full)
 		case full:
-			pieces = append(pieces, bytes.Clone(piece))
+			if size > cap(long) {
+				long = slices.Grow(long, min(size, MaxSize))
+			}
+			long = append(long, piece...)
 		case size == 0:
 			return nil, err
 		default:
-			return bytes.Join(append(pieces, piece), nil), nil
+			return bytes.Join([][]byte{long, piece}, nil), nil
 		}
 	}
 }

@@ -13,29 +13,39 @@ import (
 // Client is the client that started this process.
 type Client struct {
 	in      *wire.Reader
+	stdin   *os.File
+	inWidth width
 	restore func()
 
-	mu  sync.Mutex
-	out *os.File
+	mu       sync.Mutex
+	out      *os.File
+	outWidth width
 }
 
 // NewClient takes over standard input and output, until Close.
 func NewClient() *Client {
 	in, restore := polledStdin()
-	return &Client{in: wire.NewReader(in), restore: restore, out: os.Stdout}
+	return &Client{in: wire.NewReader(in), stdin: in, restore: restore, out: os.Stdout}
 }
 
 // Kind implements transport.Client.
 func (*Client) Kind() transport.Kind { return transport.Stdio }
 
 // Receive implements transport.Client.
-func (c *Client) Receive() (*wire.Message, error) { return c.in.Read() }
+func (c *Client) Receive() (*wire.Message, error) {
+	m, err := c.in.Read()
+	if err == nil {
+		c.inWidth.fit(c.stdin, len(m.Line()))
+	}
+	return m, err
+}
 
 // Send implements transport.Client. It waits for a client that is slow to read,
 // which holds the server back as it would without Bulkhead.
 func (c *Client) Send(m *wire.Message, _ wire.ID) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.outWidth.fit(c.out, len(m.Line()))
 	_, err := c.out.Write(m.Line())
 	return err
 }

@@ -38,6 +38,7 @@ type Server struct {
 	notify  func(string)
 	hurry   <-chan struct{}
 	in      *wire.Reader
+	inWidth width
 	out     writer
 	stop    sync.Once
 }
@@ -65,6 +66,7 @@ func (s *Server) Send(m *wire.Message) error { return s.out.write(m.Line()) }
 func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 	m, err := s.in.Read()
 	if err == nil {
+		s.inWidth.fit(s.running.Stdout, len(m.Line()))
 		return m, "", nil
 	}
 	if bad, ok := errors.AsType[*wire.Invalid](err); ok {

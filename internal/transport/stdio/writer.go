@@ -17,7 +17,8 @@ var errBacklog = fault.New(fault.ExitFailed, "server_busy", "the server is not r
 // and the rest on one of its own. A pipe that breaks is no error: the server's
 // end, which follows, has the better words.
 type writer struct {
-	pipe *os.File
+	pipe  *os.File
+	width width
 
 	mu      sync.Mutex
 	backlog [][]byte // the first is being written
@@ -34,6 +35,7 @@ func (w *writer) write(line []byte) error {
 	case w.size+len(line) > maxBacklog:
 		return errBacklog
 	case len(w.backlog) == 0:
+		w.width.fit(w.pipe, len(line))
 		if line = line[tryWrite(w.pipe, line):]; len(line) == 0 {
 			return nil
 		}
