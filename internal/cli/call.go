@@ -71,7 +71,11 @@ func parseArguments(given string, stdin io.Reader) (wire.Value, error) {
 		if len(raw) > wire.MaxSize {
 			return nil, fault.Usage("the arguments are larger than %d MiB", wire.MaxSize>>20)
 		}
-		data = raw
+		decoded, _, err := text.Decode(raw)
+		if err != nil {
+			return nil, fault.Usage("can't read the arguments: %w", err)
+		}
+		data = []byte(decoded)
 	}
 	arguments, err := wire.ParseValue(data)
 	if err == nil && !arguments.IsObject() {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"syscall"
+	"time"
 
 	"golang.org/x/term"
 
@@ -76,6 +77,9 @@ type signalled struct{ syscall.Signal }
 
 func (s signalled) Error() string { return "stopped by a signal: " + s.String() }
 
+// lastWords is how long a stop may take. It is more than a server gets.
+const lastWords = 10 * time.Second
+
 // untilSignal ends the context at the first signal to stop. A second one acts at once.
 func untilSignal(ctx context.Context) context.Context {
 	// A write to a client that has gone then fails, and the servers are stopped in order.
@@ -86,7 +90,11 @@ func untilSignal(ctx context.Context) context.Context {
 	go func() {
 		sig := <-signals
 		signal.Stop(signals)
-		cancel(signalled{sig.(syscall.Signal)})
+		cause := signalled{sig.(syscall.Signal)}
+		cancel(cause)
+		// A client that has stopped reading can hold up the last writes for ever.
+		time.Sleep(lastWords)
+		os.Exit(128 + int(cause.Signal))
 	}()
 	return ctx
 }

@@ -95,6 +95,7 @@ func (f *serveFlags) serve(ctx context.Context) error {
 type roster struct {
 	profile string
 	gateway *gateway.Gateway
+	served  []string
 	// unfit holds the servers whose entries mean nothing here. The others are served without them.
 	unfit atomic.Pointer[[]status.Server]
 }
@@ -108,12 +109,19 @@ func (r *roster) apply(cfg *config.Config) error {
 	var unfit []status.Server
 	for _, name := range names {
 		m, err := cfg.Server(name)
-		if err != nil {
+		switch {
+		case err == nil:
+			manifests = append(manifests, m)
+		case slices.Contains(r.served, name):
+			return err
+		default:
 			warn(name + " is not served: " + err.Error())
 			unfit = append(unfit, status.Server{Name: name, State: status.Failed, Error: err.Error()})
-			continue
 		}
-		manifests = append(manifests, m)
+	}
+	r.served = nil
+	for _, m := range manifests {
+		r.served = append(r.served, m.Name)
 	}
 	r.unfit.Store(&unfit)
 	r.gateway.Update(manifests)

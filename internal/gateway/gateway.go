@@ -77,7 +77,8 @@ func (g *Gateway) open(s *session) view {
 	}
 	if g.only != nil {
 		opts := instance.Options{Client: client, Shared: s == nil, Alone: true}
-		if s != nil && s.client.Kind() == transport.Stdio {
+		// A remote server has no end of its own: a lost connection is made again.
+		if s != nil && s.client.Kind() == transport.Stdio && g.only.Manifest().Remote == nil {
 			opts.Once, opts.Failed = true, s.end
 		}
 		return g.only.New(opts)

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"errors"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -67,6 +68,9 @@ func (s *skimmer) invalid(cause error) *Invalid {
 	e := &Invalid{Code: CodeInvalidRequest, Reason: cause.Error(), ID: s.id, Start: string(s.start)}
 	if errors.Is(cause, errSyntax) {
 		e.Code = CodeParse
+		if strings.Contains(e.Start, "{\x00") {
+			e.Reason = "it is in UTF-16, and messages must be in UTF-8"
+		}
 	}
 	switch {
 	case s.outcome && !s.method:

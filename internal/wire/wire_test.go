@@ -29,6 +29,7 @@ var invalid = []struct {
 	id           ID
 }{
 	{`listening on stdio`, "not valid JSON", 0, ""},
+	{"\xff\xfe{\x00}\x00", "UTF-16", 0, ""},
 	{`42`, "not a JSON object", 0, ""},
 	{`42 tools`, "not valid JSON", 0, ""},
 	{`{"level":"info"}`, "jsonrpc", 0, ""},

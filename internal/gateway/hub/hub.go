@@ -79,10 +79,18 @@ func (h *Hub) meet(m *wire.Message) (modern bool) {
 		h.hello = m
 	default:
 		h.hello = bridge.Initialize(m)
-		h.readyOnce.Do(func() { close(h.ready) })
 	}
 	h.arrange()
 	return h.hello.Modern()
+}
+
+// beReady notes that a legacy client is past its handshake.
+func (h *Hub) beReady() {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.hello != nil && !h.hello.Modern() {
+		h.readyOnce.Do(func() { close(h.ready) })
+	}
 }
 
 // Update makes these the servers.
@@ -164,6 +172,9 @@ func (h *Hub) Call(c *exchange.Call) {
 		return
 	}
 	modern := h.meet(m)
+	if m.Method != "initialize" {
+		h.beReady()
+	}
 	if modern {
 		if !bridge.Admit(c) {
 			return
@@ -206,7 +217,7 @@ func (h *Hub) Call(c *exchange.Call) {
 func (h *Hub) Notify(m *wire.Message) {
 	switch m.Method {
 	case "notifications/initialized":
-		h.readyOnce.Do(func() { close(h.ready) })
+		h.beReady()
 	case "notifications/roots/list_changed":
 		for _, member := range h.all() {
 			member.instance.Notify(m)

@@ -43,6 +43,7 @@ func (in *Instance) supervise() {
 			in.skipProbe = true
 			in.Start()
 		case errors.Is(err, errOutdated):
+			in.skipProbe = false
 			in.Start()
 		case errors.Is(err, errUnused):
 			in.setState(status.Idle)
