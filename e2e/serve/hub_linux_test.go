@@ -152,7 +152,7 @@ func TestKnownServersStartAtTheirFirstCall(t *testing.T) {
 func TestListsAreKnownForEachSetOfCapabilities(t *testing.T) {
 	t.Parallel()
 	u := testbed.NewUser(t)
-	configure(u, entry("e", "node", filepath.Join(testbed.NPM(t, "core"), "@modelcontextprotocol/server-everything/dist/index.js")))
+	configure(u, everything(t, "e"))
 	for range 2 {
 		for capabilities, want := range map[string]bool{`{}`: false, `{"sampling":{}}`: true} {
 			c := testbed.NewTalk(t, u.Command("serve"))

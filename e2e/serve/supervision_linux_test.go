@@ -146,6 +146,17 @@ func TestRunFollowsItsEntry(t *testing.T) {
 	})
 }
 
+func TestNewHostToInterceptRestartsTheServer(t *testing.T) {
+	t.Parallel()
+	u := testbed.NewUser(t)
+	configure(u, entry("s", testbed.Sample(t), "modern"))
+	c := connect(t, "legacy", stdio(u.Command("run", "s")))
+	process := c.call("process", "")
+	u.Run("grant", "s", "--allow", "GET https://api.example.test/**", "--yes").Want(t, 0)
+	testbed.Eventually(t, "it has restarted", func() bool { return c.call("process", "") != process })
+	c.want("ask", "q", "re q1, re q2")
+}
+
 func TestIdleServersStopOnlyIfAsked(t *testing.T) {
 	t.Parallel()
 	u := testbed.NewUser(t)

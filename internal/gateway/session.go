@@ -66,14 +66,14 @@ func (s *session) end(err error) {
 
 // run serves the client from servers, and then calls leave to stop them.
 func (s *session) run(ctx context.Context, servers exchange.Peer, leave func()) (err error) {
-	silent := make(chan error, 1)
-	go func() { silent <- s.read(servers) }()
+	reading, stop := context.WithCancelCause(context.Background())
+	go func() { stop(s.read(servers)) }()
 	select {
 	case <-ctx.Done():
 	case err = <-s.ended:
-		s.farewell(ctx, silent)
-	case err = <-silent:
-		if errors.Is(err, io.EOF) {
+		s.farewell(ctx, reading.Done())
+	case <-reading.Done():
+		if err = context.Cause(reading); errors.Is(err, io.EOF) {
 			err = s.finish(ctx)
 		}
 	}
@@ -109,7 +109,7 @@ func (s *session) finish(ctx context.Context) error {
 }
 
 // farewell sees that a client whose server has ended learns why.
-func (s *session) farewell(ctx context.Context, silent <-chan error) {
+func (s *session) farewell(ctx context.Context, silent <-chan struct{}) {
 	ctx, cancel := context.WithTimeout(ctx, linger)
 	defer cancel()
 	select {
