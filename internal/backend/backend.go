@@ -34,8 +34,12 @@ type Spec struct {
 	Path     string
 	Args     []string
 	Env      []string
-	View     view.View
-	Egress   Egress
+	// Image is the root of a container. A Path without a slash is looked up there.
+	Image string
+	// State is Bulkhead's state folder, for what a backend must keep on disk.
+	State  string
+	View   view.View
+	Egress Egress
 	// LimitHit is told the first time that each limit is met.
 	LimitHit func(Limit)
 	// Notify tells the person how this start differs from the usual.
@@ -81,6 +85,10 @@ type Egress interface {
 	// Refused reports a connection to the sandbox's own loopback that found no
 	// listener, and so may have been meant for the host. It is a hint from the guest.
 	Refused(dst netip.AddrPort)
+	// Relocate is for a sandbox that can't capture every address. Before a name
+	// is answered, place gets its address and likely ports, and returns the
+	// address to answer with. Call it before anything is served.
+	Relocate(place func(addr netip.Addr, ports []uint16) netip.Addr)
 }
 
 // HostPorts is a range of ports on loopback addresses.
@@ -88,3 +96,6 @@ type HostPorts struct {
 	Addrs    netip.Prefix
 	From, To uint16
 }
+
+// ImagePath is PATH inside an image, where the host's means nothing.
+const ImagePath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -28,6 +28,17 @@ const (
 	Failed                    // the step, an errno, the message
 )
 
+// Only on a channel over standard streams, where Start has the fields of Launch.
+const (
+	Listen    Kind = iota + 64  // from the gateway: addresses to listen on, while there is room
+	HostPorts                   // from the gateway: the addresses that lead to the host, in place of the last
+	Datagram                    // either way: the client's address, a DNS message
+	Ready     Kind = iota + 192 // from the guest: Facts
+	Listening                   // from the guest, in answer to Listen and HostPorts: an address that the server has taken
+	Connect                     // from the guest, first on a stream of its own: the address that was dialled
+	Hit                         // from the guest: a limit that was met
+)
+
 // Frame is one message.
 type Frame struct {
 	Kind   Kind
@@ -57,6 +68,21 @@ func (f Frame) Int(i int) int {
 const headerSize = 5
 
 var errMalformed = errors.New("malformed frame on the guest's channel")
+
+// Send writes the frame in one piece.
+func (f Frame) Send(w io.Writer) error {
+	_, err := w.Write(f.encode())
+	return err
+}
+
+// Read reads a frame of at most limit bytes.
+func Read(r io.Reader, limit int) (Frame, error) {
+	header := make([]byte, headerSize)
+	if _, err := io.ReadFull(r, header); err != nil {
+		return Frame{}, err
+	}
+	return decode(header, r, limit)
+}
 
 func (f Frame) encode() []byte {
 	data := make([]byte, headerSize)

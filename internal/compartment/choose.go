@@ -1,9 +1,11 @@
 package compartment
 
 import (
+	"runtime"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/container"
 	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -12,10 +14,18 @@ import (
 
 // Isolation is the kind of sandbox that the manifest gets. Auto never means process.
 func Isolation(m *manifest.Manifest) manifest.Isolation {
-	if m.Isolation == manifest.Auto || m.Isolation == "" {
+	switch {
+	case m.Isolation != manifest.Auto && m.Isolation != "":
+		return m.Isolation
+	case runtime.GOOS == "linux" && m.Image == "":
 		return manifest.Native
 	}
-	return m.Isolation
+	return manifest.Container
+}
+
+// InImage reports whether the command runs on an image's system folders, under a container engine.
+func InImage(m *manifest.Manifest) bool {
+	return Isolation(m) == manifest.Container || Isolation(m) == manifest.GVisor && m.Image != ""
 }
 
 // Enforceable refuses a manifest with a key that no part of this version enforces.
@@ -33,6 +43,12 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 	if err := Enforceable(m); err != nil {
 		return nil, err
 	}
+	if InImage(m) {
+		return container.Backend{GVisor: Isolation(m) == manifest.GVisor}, nil
+	}
+	if m.Image != "" {
+		return nil, fault.Usage("isolation: %s takes no image", Isolation(m)).Fix("remove the image, or use isolation: container or gvisor")
+	}
 	switch kind := Isolation(m); kind {
 	case manifest.Native:
 		return native.Backend{}, nil
@@ -41,6 +57,6 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 		return process.Backend{}, err
 	default:
 		return nil, fault.NoSandbox("not_enforced", "this version of Bulkhead has no isolation: %s", kind).
-			Fix("use isolation: native, on Linux")
+			Fix("use isolation: native, on Linux, or container")
 	}
 }

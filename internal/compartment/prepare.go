@@ -19,10 +19,17 @@ import (
 // prepare makes all of the spec but its streams.
 func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, error) {
 	m, prog := opts.Manifest, opts.Program
-	spec := backend.Spec{Manifest: m, Path: prog.Path, Args: prog.Args, LimitHit: c.limitHit, Notify: c.notify}
+	spec := backend.Spec{Manifest: m, Path: prog.Path, Args: prog.Args, Image: prog.Image, State: c.host.Dirs.State, LimitHit: c.limitHit, Notify: c.notify}
+	separator := string(os.PathListSeparator)
+	if prog.Image != "" {
+		separator = ":"
+	}
 	env, _ := environ.Scope(m, os.Environ())
 	if path, ok := env["PATH"]; ok {
-		env["PATH"] = strings.Join(append(slices.Clone(prog.Bin), path), string(os.PathListSeparator))
+		if prog.Image != "" && !environ.Names(m, "PATH") {
+			path = backend.ImagePath
+		}
+		env["PATH"] = strings.Join(append(slices.Clone(prog.Bin), path), separator)
 	}
 	env.Add(prog.Env...)
 	for name, s := range m.Secrets {

@@ -315,7 +315,6 @@ func TestUnenforcedKeysMarkOnlyTheirServer(t *testing.T) {
 		"command: x, tools: {pin: on}, trust: verified":                            {"tools.pin", "trust"},
 		"command: x, network: {idle: none}, install: {allow: [example.com]}":       {"network.idle", "install.allow"},
 		"command: x, url: 'http://localhost:80'":                                   {"command with url"},
-		"image: node":                                                              {"image"},
 		"builtin: code":                                                            {"builtin"},
 		"command: x, tools: {pin: off}":                                            nil,
 	} {

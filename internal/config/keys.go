@@ -70,6 +70,7 @@ var keys = sync.OnceValue(func() []key {
 		{"args", words, local, (*draft).addArg},
 		{"disabled", one, both, into(func(d *draft) *bool { return &d.disabled }, parseBool)},
 		{"isolation", one, local, into(func(d *draft) *manifest.Isolation { return &d.Isolation }, parseIsolation)},
+		{"image", one, local, into(func(d *draft) *string { return &d.Image }, parseImage)},
 		{"filesystem.read", many, local, ontoPaths(func(d *draft) *[]string { return &d.Filesystem.Read })},
 		{"filesystem.write", many, local, ontoPaths(func(d *draft) *[]string { return &d.Filesystem.Write })},
 		{"env.*", one, local, (*draft).setEnv},
@@ -95,7 +96,6 @@ var keys = sync.OnceValue(func() []key {
 		{path: "tools.rules", shape: unbuilt},
 		{path: "network.idle", shape: unbuilt},
 		{path: "install.allow", shape: unbuilt},
-		{path: "image", shape: unbuilt},
 		{path: "builtin", shape: unbuilt},
 		{path: "trust", shape: unbuilt},
 	}, secretKeys(), remoteKeys())

@@ -104,7 +104,7 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 	var addr netip.Addr
 	switch {
 	case host.String() == ProxyName:
-		addr = proxyAddr()
+		addr = g.place(proxyAddr(), q.Type, func() []uint16 { return []uint16{ProxyPort} })
 	case host.Loopback():
 		addr = host.LocalAddrs()[0]
 	case q.Type == dns.TypeSRV || q.Type == dns.TypeTXT:
@@ -120,7 +120,7 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 			g.resolveDirect(host, q.Type, reply)
 			return
 		}
-		addr = g.names.addr(host)
+		addr = g.place(g.names.addr(host), q.Type, func() []uint16 { return g.rules.Load().Ports(host) })
 	}
 	if q.Type != dns.TypeA {
 		// The gateway picks the real family, so one kind of address serves for both.
@@ -128,6 +128,16 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 		return
 	}
 	reply(dns.RCodeSuccess, &dns.AResource{A: addr.As4()})
+}
+
+// Relocate implements backend.Egress.
+func (g *Gate) Relocate(place func(netip.Addr, []uint16) netip.Addr) { g.relocate = place }
+
+func (g *Gate) place(addr netip.Addr, kind dns.Type, ports func() []uint16) netip.Addr {
+	if g.relocate == nil || kind != dns.TypeA {
+		return addr
+	}
+	return g.relocate(addr, ports())
 }
 
 // forwardQuery looks up the records that can't be made up. Only the name and the type leave.

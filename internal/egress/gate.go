@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"maps"
+	"net/netip"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -64,8 +65,9 @@ type Gate struct {
 	scope     rule.Scope
 	authority *broker.Authority
 
-	rules atomic.Pointer[rules]
-	names names
+	rules    atomic.Pointer[rules]
+	names    names
+	relocate func(netip.Addr, []uint16) netip.Addr
 	// given holds the hosts to which a secret has gone, and which may echo it ever after.
 	given sync.Map
 

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bulkhead/bulkhead/internal/channel"
+	"github.com/bulkhead/bulkhead/internal/seccomp"
 )
 
 // A socket file can be connected to even on a read-only mount, and Landlock
@@ -20,50 +21,25 @@ import (
 // itself, with its own copies of the socket and the address: nothing that the
 // server changes after the check has any effect.
 
-// notification and response are struct seccomp_notif and struct seccomp_notif_resp.
-type notification struct {
-	id         uint64
-	tid, flags uint32
-	number     int32
-	arch       uint32
-	ip         uint64
-	args       [6]uint64
-}
-
-type response struct {
-	id    uint64
-	value int64
-	errno int32
-	flags uint32
-}
-
 const (
 	// maxConnecting bounds the threads that a server can make the guest hold.
 	maxConnecting = 256
 	maxAddress    = 128 // sizeof(struct sockaddr_storage)
 )
 
-func ioctl[T any](fd int, request uintptr, arg *T) error {
-	if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(arg))); errno != 0 {
-		return errno
-	}
-	return nil
-}
-
-func (g *guest) connectOnBehalf(listener int) {
-	answer := func(n *notification, err error) {
+func (g *guest) connectOnBehalf(listener seccomp.Listener) {
+	answer := func(n *seccomp.Notification, err error) {
 		errno, ok := errors.AsType[unix.Errno](err)
 		if err != nil && !ok {
 			errno = unix.EACCES
 		}
-		// It fails only if the caller has died.
-		_ = ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &response{id: n.id, errno: -int32(errno)})
+		listener.Answer(n, errno)
 	}
 	slots := make(chan struct{}, maxConnecting)
 	for {
-		n, err := nextNotification(listener)
+		n, err := listener.Next()
 		if err != nil {
-			unix.Close(listener) // from here on, every connect fails
+			unix.Close(int(listener)) // from here on, every connect fails
 			return
 		}
 		select {
@@ -78,38 +54,28 @@ func (g *guest) connectOnBehalf(listener int) {
 	}
 }
 
-func nextNotification(listener int) (*notification, error) {
-	for {
-		n := new(notification)
-		err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, n)
-		if !errors.Is(err, unix.EINTR) && !errors.Is(err, unix.ENOENT) || polled(listener)&unix.POLLHUP != 0 {
-			return n, err
-		}
-	}
-}
-
 func polled(fd int) int16 {
 	fds := []unix.PollFd{{Fd: int32(fd)}}
 	_, _ = unix.Poll(fds, 0)
 	return fds[0].Revents
 }
 
-func (g *guest) connect(listener int, n *notification) error {
-	tid, size := int(n.tid), int(int32(n.args[2]))
+func (g *guest) connect(listener seccomp.Listener, n *seccomp.Notification) error {
+	tid, size := int(n.TID), int(int32(n.Args[2]))
 	if size < 2 || size > maxAddress {
 		return unix.EINVAL
 	}
-	socket, err := borrow(tid, int(int32(n.args[0])))
+	socket, err := borrow(tid, int(int32(n.Args[0])))
 	if err != nil {
 		return err
 	}
 	defer unix.Close(socket)
 	address := make([]byte, size)
 	local := []unix.Iovec{{Base: &address[0], Len: uint64(size)}}
-	if got, err := unix.ProcessVMReadv(tid, local, []unix.RemoteIovec{{Base: uintptr(n.args[1]), Len: size}}, 0); err != nil || got != size {
+	if got, err := unix.ProcessVMReadv(tid, local, []unix.RemoteIovec{{Base: uintptr(n.Args[1]), Len: size}}, 0); err != nil || got != size {
 		return unix.EFAULT
 	}
-	if err := ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_ID_VALID, &n.id); err != nil {
+	if err := listener.Valid(n); err != nil {
 		return err // tid may name another thread by now
 	}
 

@@ -84,7 +84,7 @@ func (g *guest) start() error {
 	if err := closeInherited(); err != nil {
 		return fmt.Errorf("close inherited descriptors: %w", err)
 	}
-	rules, err := landlockRules(g.spec.Entries)
+	rules, err := LandlockRules(g.spec.Entries)
 	if err != nil {
 		return fmt.Errorf("make the Landlock rules: %w", err)
 	}

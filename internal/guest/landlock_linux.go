@@ -28,9 +28,9 @@ const (
 	inFolder = ^uint64(unix.LANDLOCK_ACCESS_FS_MAKE_CHAR | unix.LANDLOCK_ACCESS_FS_MAKE_BLOCK | unix.LANDLOCK_ACCESS_FS_IOCTL_DEV)
 )
 
-// landlockRules repeats the view as a second barrier, which also covers what
+// LandlockRules repeats the view as a second barrier, which also covers what
 // mounts can't: a named pipe on a read-only mount, and the guest's own descriptors.
-func landlockRules(entries []view.Entry) (int, error) {
+func LandlockRules(entries []view.Entry) (int, error) {
 	attr := unix.LandlockRulesetAttr{Handled_access_fs: unix.LANDLOCK_ACCESS_FS_REFER<<1 - 1}
 	abi := LandlockABI()
 	if abi >= 3 {

@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"syscall"
 
 	"golang.org/x/sys/unix"
 
+	"github.com/bulkhead/bulkhead/internal/forkexec"
 	"github.com/bulkhead/bulkhead/internal/seccomp"
 )
 
@@ -33,7 +33,7 @@ func (g *guest) spawn(l limits, landlock int) (unixDenied bool, err error) {
 	}
 	if mayInspectChildren() {
 		// EBUSY: an outer sandbox already listens to this process's system calls.
-		if err := g.spawnWith(policy, l, landlock); !errors.Is(err, callError{loadFilter, unix.EBUSY}) {
+		if err := g.spawnWith(policy, l, landlock); !errors.Is(err, forkexec.CallError{Name: loadFilter, Errno: unix.EBUSY}) {
 			return false, err
 		}
 	}
@@ -51,39 +51,27 @@ func mayInspectChildren() bool {
 	return scope < 2
 }
 
-const (
-	loadFilter = "load the seccomp filter"
-	execute    = "execute"
-)
+const loadFilter = "load the seccomp filter"
 
 func (g *guest) spawnWith(policy seccomp.Policy, l limits, landlock int) error {
-	path, pathErr := syscall.BytePtrFromString(g.spec.Path)
-	dir, dirErr := syscall.BytePtrFromString(g.spec.Dir)
-	args, argsErr := syscall.SlicePtrFromStrings(g.spec.Args)
-	env, envErr := syscall.SlicePtrFromStrings(g.spec.Env)
-	if err := errors.Join(pathErr, dirErr, argsErr, envErr); err != nil {
-		return err
-	}
-	s := &script{}
+	s := &forkexec.Script{}
 	cgroupDir, err := l.apply(s)
 	if err != nil {
 		return err
 	}
-	s.add("start a session", unix.SYS_SETSID)
-	s.add("enter "+g.spec.Dir, unix.SYS_CHDIR, address(s, dir))
-	s.add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
+	s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
 	var flags uintptr
 	if policy.Notify {
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV
 	}
-	listener := s.add(loadFilter, unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, address(s, seccomp.Server(policy).Program()))
-	s.add("close descriptors", unix.SYS_CLOSE_RANGE, 3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
-	// Nothing can signal the child yet: its namespace holds only the guest, and its session is its own.
-	s.add("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, address(s, new(uint64)), 0, signalSetSize)
-	s.add(execute, unix.SYS_EXECVE, address(s, path), address(s, &args[0]), address(s, &env[0]))
+	listener := s.Add(loadFilter, unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, flags, forkexec.Address(s, seccomp.Server(policy).Program()))
+	s.Add("close descriptors", unix.SYS_CLOSE_RANGE, 3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC)
+	if err := s.Exec(g.spec.Path, g.spec.Dir, g.spec.Args, g.spec.Env); err != nil {
+		return err
+	}
 
-	pid, values, err := s.run(cgroupDir)
-	if failed, ok := errors.AsType[callError](err); ok && failed.name == execute {
+	pid, values, err := s.Run(cgroupDir)
+	if failed, ok := errors.AsType[forkexec.CallError](err); ok && failed.Name == forkexec.Execute {
 		g.step = StepExec
 	}
 	if err != nil {
@@ -91,32 +79,29 @@ func (g *guest) spawnWith(policy seccomp.Policy, l limits, landlock int) error {
 	}
 	g.child = pid
 	if policy.Notify {
-		go g.connectOnBehalf(int(values[listener]))
+		go g.connectOnBehalf(seccomp.Listener(values[listener]))
 	}
 	return nil
 }
 
 // apply adds the calls that put the child under the limits, and returns the
 // cgroup v2 folder to fork into, if there is one.
-func (l limits) apply(s *script) (cgroupDir *uintptr, err error) {
+func (l limits) apply(s *forkexec.Script) (cgroupDir *uintptr, err error) {
 	for _, f := range l.cgroup {
 		if l.version == 2 {
 			cgroupDir = new(f.Fd())
 		} else {
-			s.add("join the cgroup", unix.SYS_WRITE, f.Fd(), address(s, new(byte('0'))), 1)
+			s.Add("join the cgroup", unix.SYS_WRITE, f.Fd(), forkexec.Address(s, new(byte('0'))), 1)
 		}
 	}
-	setLimit := func(resource uintptr, n uint64) {
-		s.add("set a limit", unix.SYS_PRLIMIT64, 0, resource, address(s, &unix.Rlimit{Cur: n, Max: n}), 0)
-	}
-	setLimit(unix.RLIMIT_CORE, 0)
+	s.Limit(unix.RLIMIT_CORE, 0)
 	if l.threads > 0 {
 		var outer unix.Rlimit
 		own, err := settleThreads()
 		if err = errors.Join(err, unix.Getrlimit(unix.RLIMIT_NPROC, &outer)); err != nil {
 			return nil, err
 		}
-		setLimit(unix.RLIMIT_NPROC, min(uint64(l.threads+own), outer.Max))
+		s.Limit(unix.RLIMIT_NPROC, min(uint64(l.threads+own), outer.Max))
 	}
 	return cgroupDir, nil
 }

@@ -83,6 +83,10 @@ func look(d dirs.Dirs, m *manifest.Manifest) (*request, Status, error) {
 		return nil, Status{}, err
 	}
 	caller := program.Caller{Dir: m.Dir, Path: m.Env["PATH"], Read: m.Filesystem.Read, Write: m.Filesystem.Write}
+	if compartment.InImage(m) {
+		p, err := inImage(m, caller)
+		return nil, Status{Program: p}, err
+	}
 	if line == nil {
 		p, err := caller.Resolve(m.Command)
 		return nil, Status{Program: p}, err

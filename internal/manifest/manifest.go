@@ -20,7 +20,8 @@ type Manifest struct {
 	Remote  *Remote  `json:"remote,omitempty"`
 
 	Isolation Isolation `json:"isolation"`
-	Image     string    `json:"image,omitempty"`
+	// Image is the container's root, if a person named one.
+	Image string `json:"image,omitempty"`
 	// Dir is the caller's folder. The server starts there if it is granted.
 	Dir        string     `json:"dir"`
 	Filesystem Filesystem `json:"filesystem"`

@@ -12,6 +12,9 @@ type Program struct {
 	// Path is the absolute path to execute; Args includes the program's own name.
 	Path string   `json:"path"`
 	Args []string `json:"args"`
+	// Image is set if the program runs on an image's system folders, not the
+	// host's. Path is then a path there, or a name to look up there.
+	Image string `json:"image,omitempty"`
 	// Runtime lists the files and folders, beyond the system's, that the
 	// program runs from: an interpreter's prefix, an installed package. They
 	// appear read-only. Symlinks on the way to each are reproduced.

@@ -43,6 +43,10 @@ func rerun(t *testing.T) {
 		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
 		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
 	}
+	if env := enginesEnv(); env != nil { // Podman needs the real root
+		cmd.Env = append(cmd.Env, env...)
+		cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET, Unshareflags: unix.CLONE_NEWNS}
+	}
 	out, err := cmd.CombinedOutput()
 	switch _, exited := errors.AsType[*exec.ExitError](err); {
 	case exited:

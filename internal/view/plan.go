@@ -48,7 +48,10 @@ func planOn(system string, req Request) (View, error) {
 			p.homes = append(p.homes, r.real)
 		}
 	}
-	p.addSystem()
+	if p.Program.Image == "" {
+		p.addSystem()
+	}
+	p.addScratch()
 	for _, step := range []func() error{p.findOwn, p.addGrants, p.addProjects, p.guardOwn, p.addRuntime} {
 		if err := step(); err != nil {
 			return View{}, err

@@ -41,7 +41,11 @@ func (p *planner) leaveOutPrivate(dir string, children []fs.DirEntry) error {
 }
 
 func (p *planner) addRuntime() error {
-	for _, path := range slices.Concat(p.Program.Runtime, []string{p.Program.Path}) {
+	paths := p.Program.Runtime
+	if p.Program.Image == "" {
+		paths = slices.Concat(paths, []string{p.Program.Path})
+	}
+	for _, path := range paths {
 		if path == "" {
 			continue
 		}

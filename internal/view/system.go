@@ -42,6 +42,9 @@ func (p *planner) addSystem() {
 			p.tree[home] = Entry{Kind: Hide, Path: home, Dir: true}
 		}
 	}
+}
+
+func (p *planner) addScratch() {
 	for _, dir := range []string{"/tmp", "/dev/shm"} {
 		p.tree[dir] = Entry{Kind: Scratch, Path: dir, Dir: true, Writable: true, Private: true}
 	}

@@ -1,6 +1,7 @@
-package guest
+package forkexec
 
 import (
+	"errors"
 	"fmt"
 	"runtime"
 	"syscall"
@@ -9,45 +10,67 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// The command needs limits and filters that the guest must not have, and Go
-// has no hook between fork and exec. A second start of this binary would cost
-// milliseconds, so the child runs a prepared list of system calls instead.
-
 type call struct {
 	name string
 	trap uintptr
 	args [4]uintptr
 }
 
-// script is a list of calls, the last of which executes a program.
-type script struct {
+// Script is a list of calls, the last of which executes a program.
+type Script struct {
 	calls  []call
 	pinner runtime.Pinner
 }
 
-// add returns the call's place in the results.
-func (s *script) add(name string, trap uintptr, args ...uintptr) int {
+// Add returns the call's place in the results.
+func (s *Script) Add(name string, trap uintptr, args ...uintptr) int {
 	c := call{name: name, trap: trap}
 	copy(c.args[:], args)
 	s.calls = append(s.calls, c)
 	return len(s.calls) - 1
 }
 
-// address keeps *p where it is until the script has run.
-func address[T any](s *script, p *T) uintptr {
+// Address keeps *p where it is until the script has run.
+func Address[T any](s *Script, p *T) uintptr {
 	s.pinner.Pin(p)
 	return uintptr(unsafe.Pointer(p))
 }
 
-// callError is the call at which a script stopped.
-type callError struct {
-	name  string
-	errno unix.Errno
+// Execute names the call that Exec adds.
+const Execute = "execute"
+
+// Exec adds the calls that end a script: they run a program in dir, in a session of its own.
+func (s *Script) Exec(path, dir string, args, env []string) error {
+	cPath, pathErr := syscall.BytePtrFromString(path)
+	cDir, dirErr := syscall.BytePtrFromString(dir)
+	cArgs, argsErr := syscall.SlicePtrFromStrings(args)
+	cEnv, envErr := syscall.SlicePtrFromStrings(env)
+	if err := errors.Join(pathErr, dirErr, argsErr, envErr); err != nil {
+		s.pinner.Unpin()
+		return err
+	}
+	s.Add("start a session", unix.SYS_SETSID)
+	s.Add("enter "+dir, unix.SYS_CHDIR, Address(s, cDir))
+	// Nothing can signal the child yet: its namespace holds only the guest, and its session is its own.
+	s.Add("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, Address(s, new(uint64)), 0, signalSetSize)
+	s.Add(Execute, unix.SYS_EXECVE, Address(s, cPath), Address(s, &cArgs[0]), Address(s, &cEnv[0]))
+	return nil
 }
 
-func (e callError) Error() string { return fmt.Sprintf("%s: %v", e.name, e.errno) }
+// Limit adds a call that sets both values of a resource limit.
+func (s *Script) Limit(resource uintptr, n uint64) {
+	s.Add("set a limit", unix.SYS_PRLIMIT64, 0, resource, Address(s, &unix.Rlimit{Cur: n, Max: n}), 0)
+}
 
-func (e callError) Unwrap() error { return e.errno }
+// CallError is the call at which a script stopped.
+type CallError struct {
+	Name  string
+	Errno unix.Errno
+}
+
+func (e CallError) Error() string { return fmt.Sprintf("%s: %v", e.Name, e.Errno) }
+
+func (e CallError) Unwrap() error { return e.Errno }
 
 // result is written by the child, in memory that it shares with its parent.
 type result struct {
@@ -62,10 +85,10 @@ type cloneArgs struct {
 
 const signalSetSize = 8
 
-// run forks, into the cgroup v2 folder if there is one, and returns once the
+// Run forks, into the cgroup v2 folder if there is one, and returns once the
 // child has executed its program. A descriptor that a call returned stays open
 // here, since the two share their table until then.
-func (s *script) run(cgroup *uintptr) (pid int, values []uintptr, err error) {
+func (s *Script) Run(cgroup *uintptr) (pid int, values []uintptr, err error) {
 	defer s.pinner.Unpin()
 	shared, err := unix.Mmap(-1, 0, len(s.calls)*int(unsafe.Sizeof(result{})), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED|unix.MAP_ANONYMOUS)
 	if err != nil {
@@ -79,7 +102,7 @@ func (s *script) run(cgroup *uintptr) (pid int, values []uintptr, err error) {
 	clone := call{trap: unix.SYS_CLONE, args: [4]uintptr{flags | uintptr(unix.SIGCHLD)}}
 	if cgroup != nil {
 		args := &cloneArgs{flags: flags | unix.CLONE_INTO_CGROUP, exitSignal: uint64(unix.SIGCHLD), cgroup: uint64(*cgroup)}
-		clone = call{trap: unix.SYS_CLONE3, args: [4]uintptr{address(s, args), unsafe.Sizeof(*args)}}
+		clone = call{trap: unix.SYS_CLONE3, args: [4]uintptr{Address(s, args), unsafe.Sizeof(*args)}}
 	}
 
 	// No handler of Go's may run in the child, where the runtime's other threads don't exist.
@@ -92,12 +115,12 @@ func (s *script) run(cgroup *uintptr) (pid int, values []uintptr, err error) {
 		return 0, nil, err
 	}
 	if errno != 0 {
-		return 0, nil, callError{"fork", errno}
+		return 0, nil, CallError{"fork", errno}
 	}
 	for i, r := range results {
 		if r.errno != 0 {
 			_, _ = unix.Wait4(int(child), nil, 0, nil)
-			return 0, nil, callError{s.calls[i].name, r.errno}
+			return 0, nil, CallError{s.calls[i].name, r.errno}
 		}
 		values = append(values, r.value)
 	}

@@ -1,0 +1,103 @@
+package container
+
+import (
+	"context"
+	"fmt"
+	"sync"
+
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/attach"
+	"github.com/bulkhead/bulkhead/internal/channel"
+	"github.com/bulkhead/bulkhead/internal/engine"
+	"github.com/bulkhead/bulkhead/internal/fault"
+)
+
+// run is one container, and its guest's attach.Carrier.
+type run struct {
+	Backend
+	attach.Carrier
+	engine *engine.Engine
+	spec   backend.Spec
+	covers strays
+
+	folder *folder
+	user   user
+	mounts []mount
+	// outside is the container's cgroup as the host sees it, or nil.
+	outside *outside
+	// remains is set if the container may still exist.
+	remains bool
+}
+
+func (r *run) start(ctx context.Context) (backend.Process, error) {
+	var reported sync.Map
+	limitHit := r.spec.LimitHit
+	r.spec.LimitHit = func(limit backend.Limit) {
+		if _, again := reported.LoadOrStore(limit, true); !again {
+			limitHit(limit)
+		}
+	}
+	guest, err := guestBinary(r.engine)
+	if err != nil {
+		return nil, err
+	}
+	if r.user, err = chooseUser(r.engine, r.spec.View, r.GVisor); err != nil {
+		return nil, err
+	}
+	if r.folder, err = newFolder(r.engine, r.spec.State); err != nil {
+		return nil, fault.NoSandbox("state_unwritable", "can't make the container's folder: %w", err).
+			Fix("make it writable, or set BULKHEAD_HOME to a folder that is")
+	}
+	written, err := r.layOut(guest)
+	if err == nil {
+		// The call has no deadline of its own: attach bounds its start and its end.
+		r.Carrier, err = attach.Spawn(r.engine.Command(context.Background(), r.arguments()...), func() {
+			r.remains = !remove(r.engine, r.folder.name)
+		})
+	}
+	if err != nil {
+		r.folder.release(true)
+		return nil, err
+	}
+	return attach.Start(ctx, r, r.spec, attach.Options{Entries: append(r.entries(), written...), Verify: r.verify})
+}
+
+// verify runs while the container holds only the guest.
+func (r *run) verify(facts channel.Facts) (channel.Launch, error) {
+	r.outside = observe(r.folder.containerID())
+	if err := r.verifyMounts(facts); err != nil {
+		return channel.Launch{}, err
+	}
+	applied := facts.Applied
+	if r.outside != nil && r.GVisor {
+		applied = r.outside.applied() // gVisor shows its guest no real cgroup
+	} else if r.GVisor {
+		applied = channel.Applied{}
+	}
+	limits := r.spec.Manifest.Limits
+	held := heldBy(applied, limits, r.GVisor)
+	launch := channel.Launch{RootGroup: r.user.rootGroup}
+	if r.GVisor {
+		launch.Threads = limits.MaxPids()
+	}
+	if !held.memory {
+		launch.WatchMemory = int(limits.MaxMemory())
+	}
+	if !held.pids {
+		launch.WatchThreads = limits.MaxPids()
+	}
+	return launch, held.refuse(r.engine, limits)
+}
+
+// End implements attach.Carrier.
+func (r *run) End() string {
+	lastWords := r.Carrier.End()
+	if r.outside != nil && r.outside.close() {
+		r.spec.LimitHit(backend.Memory)
+	}
+	r.folder.release(!r.remains)
+	if r.remains && lastWords == "" {
+		return fmt.Sprintf("%s no longer answers", r.engine.Client)
+	}
+	return lastWords
+}

@@ -1,0 +1,85 @@
+package stdioguest
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"runtime"
+	"strings"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/bulkhead/bulkhead/internal/channel"
+	"github.com/bulkhead/bulkhead/internal/seccomp"
+	"github.com/bulkhead/bulkhead/internal/view"
+)
+
+// confineSelf doesn't take the runtime's word that it has dropped the privileges.
+func confineSelf() error {
+	var held [2]unix.CapUserData
+	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0]); err != nil {
+		return fmt.Errorf("read the capabilities: %w", err)
+	}
+	if held[0].Permitted|held[1].Permitted != 0 {
+		return errors.New("the runtime left the sandbox some capabilities")
+	}
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return fmt.Errorf("set no_new_privs: %w", err)
+	}
+	// TSYNC gives every thread the filter, or else returns the one that it couldn't.
+	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(seccomp.Base().Program())))
+	if errno != 0 || thread != 0 {
+		return fmt.Errorf("load the seccomp filter: %w", errno)
+	}
+	return nil
+}
+
+// writeFiles makes the files that must not pass through the runtime's command line.
+func writeFiles(entries []view.Entry) error {
+	for _, e := range entries {
+		if e.Kind == view.File {
+			if err := os.WriteFile(e.Path, []byte(e.Data), 0o444); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (g *guest) facts() channel.Facts {
+	boot, _ := os.ReadFile("/proc/sys/kernel/random/boot_id")
+	mounts, _ := os.ReadFile("/proc/self/mountinfo")
+	facts := channel.Facts{
+		BootID: strings.TrimSpace(string(boot)), Mounts: string(mounts), Files: make([]channel.FileID, len(g.spec.Entries)),
+		Applied: channel.Applied{Memory: g.group.Memory, Pids: int64(g.group.Pids), CPU: g.group.CPU},
+	}
+	for i, e := range g.spec.Entries {
+		var stat unix.Stat_t
+		if unix.Stat(e.Path, &stat) == nil {
+			facts.Files[i] = channel.FileID{Device: stat.Dev, Inode: stat.Ino, Changed: stat.Ctim.Nano()}
+		}
+	}
+	return facts
+}
+
+// settleThreads starts all the threads that the guest will have. They count
+// against the command's limit, and at that limit no more could be started.
+func settleThreads() (int, error) {
+	release := make(chan struct{})
+	defer close(release)
+	for {
+		threads, err := os.ReadDir("/proc/self/task")
+		if err != nil || len(threads) >= channel.GuestThreads {
+			return len(threads), err
+		}
+		locked := make(chan struct{})
+		go func() {
+			runtime.LockOSThread()
+			defer runtime.UnlockOSThread()
+			close(locked)
+			<-release
+		}()
+		<-locked
+	}
+}
