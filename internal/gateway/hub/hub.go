@@ -133,6 +133,8 @@ func (h *Hub) arrange() (changed [kinds]bool) {
 			touch(m)
 			m.recall(key)
 			touch(m)
+			// A client that has its list already will be told of a new server.
+			m.expected = m.expected && (i >= 0 || !h.listed[tools])
 		}
 	}
 	for _, m := range h.members {

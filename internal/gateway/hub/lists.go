@@ -34,7 +34,7 @@ var catalog = [kinds]kindInfo{
 // How long a list waits for servers that have never been seen. Whoever misses
 // it is announced as a change, and is not waited for at the next start.
 const (
-	// firstPatience applies until one of them has answered,
+	// firstPatience applies while no server at all is known,
 	firstPatience = 8 * time.Second
 	// nextPatience from each answer to the next,
 	nextPatience = 3 * time.Second

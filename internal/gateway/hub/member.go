@@ -85,7 +85,10 @@ func (m *member) recall(key string) {
 		m.lists[k].items, m.lists[k].known = r.Lists[catalog[k].key]
 	}
 	if m.expected = m.greeting == nil && !r.Slow; m.expected {
-		m.h.began, m.h.learnt = time.Now(), time.Time{}
+		m.h.began = time.Now()
+	}
+	if m.greeting != nil || m.expected && !m.h.learnt.IsZero() {
+		m.h.learnt = time.Now()
 	}
 	if !fresh || slices.ContainsFunc(m.lists[:], func(l list) bool { return !l.known }) {
 		m.instance.Start()
