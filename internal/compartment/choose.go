@@ -6,6 +6,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/container"
+	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
 	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -52,6 +53,8 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 	switch kind := Isolation(m); kind {
 	case manifest.Native:
 		return native.Backend{}, nil
+	case manifest.GVisor:
+		return gvisor.Backend{}, nil
 	case manifest.Process:
 		_, err := process.Backend{}.Check(m)
 		return process.Backend{}, err

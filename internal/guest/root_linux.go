@@ -18,25 +18,19 @@ type root struct {
 	private  map[uint64]bool // the mounts where Unix sockets are the server's own
 	toSeal   []int           // made read-only once all is in place
 	measured []int           // /proc, then the scratch folders: what a watchdog reads
+	// keepIn, if set, is a folder where stand-in files keep a name: one that has none can't be mounted again.
+	keepIn string
+	kept   int
 }
 
 func (g *guest) buildRoot() error {
 	g.step = StepMount
 	defer unix.Umask(unix.Umask(0))
-	r := &root{inMemory: map[uint64]bool{}, private: map[uint64]bool{}}
-	g.root = r
-	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
-		return fmt.Errorf("make mounts private: %w", err)
-	}
-	// Laid over the old root, the new one hides nothing from this process until the pivot.
-	var err error
-	if r.fd, err = r.tmpfs("mode", "0755"); err == nil {
-		err = unix.MoveMount(r.fd, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH)
-	}
+	r, err := newRoot()
 	if err != nil {
-		return fmt.Errorf("make the root: %w", err)
+		return err
 	}
-	r.toSeal = append(r.toSeal, r.fd)
+	g.root = r
 	if err := r.addProc(); err != nil {
 		g.step = StepProc
 		return fmt.Errorf("mount /proc: %w", err)
@@ -53,6 +47,23 @@ func (g *guest) buildRoot() error {
 		return fmt.Errorf("enter the root: %w", err)
 	}
 	return unix.Sethostname([]byte(view.Hostname))
+}
+
+func newRoot() (*root, error) {
+	r := &root{inMemory: map[uint64]bool{}, private: map[uint64]bool{}}
+	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_PRIVATE, ""); err != nil {
+		return nil, fmt.Errorf("make mounts private: %w", err)
+	}
+	// Laid over the old root, the new one hides nothing from this process until the pivot.
+	var err error
+	if r.fd, err = r.tmpfs("mode", "0755"); err == nil {
+		err = unix.MoveMount(r.fd, "", unix.AT_FDCWD, "/", unix.MOVE_MOUNT_F_EMPTY_PATH)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make the root: %w", err)
+	}
+	r.toSeal = append(r.toSeal, r.fd)
+	return r, nil
 }
 
 func (r *root) tmpfs(options ...string) (int, error) {
@@ -121,7 +132,11 @@ func (r *root) file(at, data string, mode uint32) error {
 	if err := r.create(at, write); !errors.Is(err, unix.ENOENT) {
 		return err
 	}
-	const staged = ".staged"
+	staged := ".staged"
+	if r.keepIn != "" {
+		r.kept++
+		staged = r.keepIn + "/" + strconv.Itoa(r.kept)
+	}
 	if err := write(r.fd, staged); err != nil {
 		return err
 	}
@@ -130,16 +145,26 @@ func (r *root) file(at, data string, mode uint32) error {
 		return err
 	}
 	defer unix.Close(tree)
+	if r.keepIn != "" {
+		return r.attach(tree, at, false)
+	}
 	return errors.Join(r.attach(tree, at, false), unix.Unlinkat(r.fd, staged, 0))
+}
+
+func (r *root) seal() error {
+	for _, fd := range r.toSeal {
+		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // enter makes the tree read-only and the only one that this namespace has.
 func (r *root) enter() error {
 	defer closeAll(r.toSeal)
-	for _, fd := range r.toSeal {
-		if err := unix.MountSetattr(fd, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: readOnly}); err != nil {
-			return err
-		}
+	if err := r.seal(); err != nil {
+		return err
 	}
 	if err := unix.Fchdir(r.fd); err != nil {
 		return err

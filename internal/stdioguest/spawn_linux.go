@@ -68,6 +68,9 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 	if landlock >= 0 {
 		s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
 	}
+	if errors.Is(unix.Statx(unix.AT_FDCWD, "/", unix.AT_NO_AUTOMOUNT, 0, new(unix.Statx_t)), unix.EINVAL) {
+		s.Add("mend statx", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, forkexec.Address(s, seccomp.OldStatx().Program()))
+	}
 	var flags uintptr
 	if policy.Notify {
 		flags = unix.SECCOMP_FILTER_FLAG_NEW_LISTENER | unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV

@@ -28,7 +28,9 @@ func restrictedByAppArmor(err error, sysctl func(string) string) error {
 		Fix("to get the one command that allows them for this binary: bulkhead doctor")
 }
 
-// noNamespaces explains why the guest could not be started.
+// NoNamespaces explains why a process could not be started in namespaces of its own.
+func NoNamespaces(err error) error { return noNamespaces(err, sysctl) }
+
 func noNamespaces(err error, sysctl func(string) string) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		err = pathErr.Err

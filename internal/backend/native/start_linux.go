@@ -76,7 +76,7 @@ func startGuest(spec backend.Spec) (*sandbox, error) {
 	})
 	if err != nil {
 		ours.Close()
-		return nil, noNamespaces(err, sysctl)
+		return nil, NoNamespaces(err)
 	}
 	return &sandbox{spec: spec, guest: process, channel: ours, done: make(chan struct{})}, nil
 }
@@ -152,7 +152,17 @@ func (s *sandbox) connectNetwork() error {
 }
 
 func (s *sandbox) expect(kind channel.Kind) (channel.Frame, channel.Files, error) {
-	frame, files, err := s.channel.Receive(maxGuestFrame)
+	return expect(s.channel, kind, s.spec.Path)
+}
+
+// AwaitStart is for a backend that has a guest.StageName build its view.
+func AwaitStart(stage *channel.Conn) error {
+	_, _, err := expect(stage, channel.Started, "")
+	return err
+}
+
+func expect(from *channel.Conn, kind channel.Kind, path string) (channel.Frame, channel.Files, error) {
+	frame, files, err := from.Receive(maxGuestFrame)
 	switch {
 	case err != nil:
 		return frame, nil, stepFailed("", fmt.Errorf("the guest ended: %w", err), sysctl)
@@ -162,7 +172,7 @@ func (s *sandbox) expect(kind channel.Kind) (channel.Frame, channel.Files, error
 	files.Close()
 	failure := guestError{frame.Field(2), unix.Errno(frame.Int(1))}
 	if frame.Field(0) == guest.StepExec {
-		return frame, nil, backend.CannotExecute(s.spec.Path, failure.errno)
+		return frame, nil, backend.CannotExecute(path, failure.errno)
 	}
 	return frame, nil, stepFailed(frame.Field(0), failure, sysctl)
 }
