@@ -1,6 +1,7 @@
 package channel
 
 import (
+	"errors"
 	"strconv"
 	"strings"
 
@@ -18,14 +19,14 @@ type Spec struct {
 	UnixSockets bool
 }
 
-const specFields, entryFields = 8, 6
+const specFields, entryFields = 8, 8
 
 // Frame encodes the spec. No argument or variable can hold a NUL, so that ends each.
 func (s Spec) Frame() Frame {
 	f := New(Build, s.Path, s.Dir, joinNUL(s.Args), joinNUL(s.Env), strconv.FormatInt(s.ScratchSize, 10),
 		s.Resolver, flag(s.Subprocess), flag(s.UnixSockets))
 	for _, e := range s.Entries {
-		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private))
+		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private), strconv.FormatInt(e.Size, 10), flag(e.NoExec))
 	}
 	return f
 }
@@ -40,7 +41,10 @@ func ParseSpec(f Frame) (Spec, error) {
 	s := Spec{Path: v[0], Dir: v[1], Args: splitNUL(v[2]), Env: splitNUL(v[3]), ScratchSize: size,
 		Resolver: v[5], Subprocess: v[6] != "", UnixSockets: v[7] != ""}
 	for v = v[specFields:]; len(v) > 0; v = v[entryFields:] {
-		s.Entries = append(s.Entries, view.Entry{Kind: view.Kind(v[0]), Path: v[1], Data: v[2], Dir: v[3] != "", Writable: v[4] != "", Private: v[5] != ""})
+		size, sizeErr := strconv.ParseInt(v[6], 10, 64)
+		err = errors.Join(err, sizeErr)
+		s.Entries = append(s.Entries, view.Entry{Kind: view.Kind(v[0]), Path: v[1], Data: v[2], Dir: v[3] != "", Writable: v[4] != "", Private: v[5] != "",
+			Size: size, NoExec: v[7] != ""})
 	}
 	return s, err
 }

@@ -60,6 +60,8 @@ type Exit struct {
 	Status int
 	// Causes says which limits it met, and why Bulkhead stopped it if it did.
 	Causes []string
+	// Limits names those limits, as Report was told them.
+	Limits []string
 }
 
 func (e Exit) String() string {
@@ -135,10 +137,10 @@ func (c *Compartment) cleanUp() {
 	}
 }
 
-func (c *Compartment) addCause(cause string) {
+func (c *Compartment) addCause(limit, cause string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.exit.Causes = append(c.exit.Causes, cause)
+	c.exit.Limits, c.exit.Causes = append(c.exit.Limits, limit), append(c.exit.Causes, cause)
 }
 
 // Signal asks the command to handle sig.

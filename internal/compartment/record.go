@@ -43,13 +43,13 @@ func (c *Compartment) notify(message string) { c.host.Notify(c.name + ": " + mes
 
 // Report tells the person and the log that the command met a limit.
 func (c *Compartment) Report(limit string, f *fault.Error) {
-	c.addCause(f.Reason)
+	c.addCause(limit, f.Reason)
 	c.notify(f.Error())
 	c.recordOrSay(audit.Record{Event: audit.LimitHit, Target: limit, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy})
 }
 
 func (c *Compartment) limitHit(limit backend.Limit) {
-	reason := fmt.Sprintf("it met its limit of %d processes and threads", c.limits.MaxPids())
+	reason := fmt.Sprintf("it met its limit of %d processes and threads", c.limits.MaxPids()-c.limits.Helpers)
 	if limit == backend.Memory {
 		reason = fmt.Sprintf("it ran out of memory at its limit of %d MiB", c.limits.MaxMemory()>>20)
 	}

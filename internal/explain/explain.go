@@ -94,7 +94,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 		return r
 	}
 	r.Isolation = compartment.Isolation(m)
-	r.Limits.Memory, r.Limits.CPU, r.Limits.Pids = m.Limits.MaxMemory(), m.Limits.CPU, m.Limits.MaxPids()
+	r.Limits.Memory, r.Limits.CPU, r.Limits.Pids = m.Limits.MaxMemory(), m.Limits.MaxCPU(), m.Limits.MaxPids()
 	passed, withheld := environ.Scope(m, os.Environ())
 	withheld = slices.DeleteFunc(withheld, func(name string) bool { return m.Secrets[name].Expose })
 	r.Env = &Env{Passed: append([]string{}, slices.Sorted(maps.Keys(passed))...), Withheld: append([]string{}, withheld...)}

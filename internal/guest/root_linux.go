@@ -1,6 +1,7 @@
 package guest
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -91,9 +92,13 @@ func (r *root) add(e view.Entry, scratchSize int64) error {
 		tree, err = r.tmpfs("mode", "0755")
 		r.toSeal = append(r.toSeal, tree)
 	case e.Kind == view.Scratch:
+		scratchSize = cmp.Or(e.Size, scratchSize)
 		// An inode takes about 1 KiB of memory that size does not count.
 		tree, err = r.tmpfs("mode", "0700", "size", strconv.FormatInt(scratchSize, 10), "nr_inodes", strconv.FormatInt(scratchSize/4096+1024, 10))
 		r.measured = append(r.measured, tree)
+		if err == nil && e.NoExec {
+			err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOEXEC})
+		}
 	case e.Writable:
 		tree, err = cloneTree(unix.AT_FDCWD, e.Path, inert)
 		defer unix.Close(tree)

@@ -25,7 +25,7 @@ type limits struct {
 // spawn starts the command, and reports whether it had to deny Unix sockets outright.
 func (g *guest) spawn(l limits, landlock int) (unixDenied bool, err error) {
 	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Checked, Notify: true, SetID: unix.S_ISUID}
-	if os.Getgid() == 0 {
+	if inRootGroup() {
 		policy.SetID |= unix.S_ISGID
 	}
 	if g.spec.UnixSockets {
@@ -42,6 +42,13 @@ func (g *guest) spawn(l limits, landlock int) (unixDenied bool, err error) {
 		policy.UnixSockets = seccomp.Denied
 	}
 	return !g.spec.UnixSockets, g.spawnWith(policy, l, landlock)
+}
+
+// inRootGroup asks about the group outside, which need not be the one shown inside.
+func inRootGroup() bool {
+	mapping, _ := os.ReadFile("/proc/self/gid_map")
+	ids := strings.Fields(string(mapping))
+	return len(ids) < 2 || ids[1] == "0"
 }
 
 // mayInspectChildren is false where Yama keeps even a parent from a process's memory.

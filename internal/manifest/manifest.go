@@ -18,6 +18,8 @@ type Manifest struct {
 	// A server is either a command or a remote one.
 	Command []string `json:"command,omitempty"`
 	Remote  *Remote  `json:"remote,omitempty"`
+	// Builtin names a server of Bulkhead's own, which has neither.
+	Builtin string `json:"builtin,omitempty"`
 
 	Isolation Isolation `json:"isolation"`
 	// Image is the container's root, if a person named one.
@@ -25,6 +27,8 @@ type Manifest struct {
 	// Dir is the caller's folder. The server starts there if it is granted.
 	Dir        string     `json:"dir"`
 	Filesystem Filesystem `json:"filesystem"`
+	// User, if not zero, is the uid and gid that the command sees as its own.
+	User int `json:"user,omitempty"`
 
 	Env             map[string]string `json:"-"` // values may be tokens
 	PassEnv         []string          `json:"pass_env,omitempty"`
@@ -81,6 +85,14 @@ type Filesystem struct {
 	Write []string `json:"write,omitempty"`
 	// Mounts need an image.
 	Mounts []Mount `json:"mounts,omitempty"`
+	// Scratch, if set, takes the place of the usual folders in memory and of the home, which is then /tmp.
+	Scratch []Scratch `json:"scratch,omitempty"`
+}
+
+// Scratch is an empty folder in memory, from which nothing can be executed.
+type Scratch struct {
+	Path string `json:"path"`
+	Size int64  `json:"size"` // bytes
 }
 
 // Install says how a launcher line's package is installed.

@@ -85,6 +85,9 @@ func planOn(system string, req Request) (View, error) {
 }
 
 func (p *planner) addHome() (string, error) {
+	if p.Manifest.Filesystem.Scratch != nil {
+		return "/tmp", nil
+	}
 	homes := filepath.Join(p.own.state, filepath.Base(p.Dirs.Homes()))
 	if p.Home == "" {
 		home := filepath.Join(homes, "throwaway")

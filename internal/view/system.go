@@ -48,6 +48,9 @@ func (p *planner) addScratch() {
 	for _, dir := range []string{"/tmp", "/dev/shm"} {
 		p.tree[dir] = Entry{Kind: Scratch, Path: dir, Dir: true, Writable: true, Private: true}
 	}
+	for _, s := range p.Manifest.Filesystem.Scratch {
+		p.tree[s.Path] = Entry{Kind: Scratch, Path: s.Path, Dir: true, Writable: true, Private: true, Size: s.Size, NoExec: true}
+	}
 }
 
 // systemHome reports whether home is a program folder that service accounts are given as theirs.
@@ -69,6 +72,9 @@ func (p *planner) addFiles(home string) {
 		name = "user"
 	}
 	uid, gid := os.Getuid(), os.Getgid()
+	if user := p.Manifest.User; user != 0 {
+		name, uid, gid = "sandbox", user, user
+	}
 	for path, data := range map[string]string{
 		"/etc/passwd":   fmt.Sprintf("%s:x:%d:%d::%s:/bin/sh\n", name, uid, gid, home),
 		"/etc/group":    fmt.Sprintf("%s:x:%d:\n", name, gid),

@@ -26,6 +26,9 @@ type Entry struct {
 	// Dir is set if a Bind or Hide is of a folder.
 	Dir      bool
 	Writable bool
+	// Size bounds a Scratch, in bytes; zero leaves that to the backend. NoExec keeps its files from being executed.
+	Size   int64 `json:",omitempty"`
+	NoExec bool  `json:",omitempty"`
 	// Private marks a folder of the server's own, where its Unix sockets work.
 	Private bool
 	// Guard marks an entry that hides or protects a path inside a grant.

@@ -20,7 +20,6 @@ type means struct{ memory, cpu, pids string }
 const (
 	byRlimit   = "RLIMIT_NPROC"
 	byWatchdog = "a watchdog, not the kernel"
-	byNothing  = "not enforced"
 	uncapped   = "no cap"
 )
 
@@ -54,13 +53,13 @@ func supported(m *manifest.Manifest) error {
 }
 
 func cgroupLimits(l manifest.Limits) cgroup.Limits {
-	return cgroup.Limits{Memory: l.MaxMemory(), CPU: l.CPU, Pids: l.MaxPids()}
+	return cgroup.Limits{Memory: l.MaxMemory(), CPU: l.MaxCPU(), Pids: l.MaxPids()}
 }
 
 // chooseMeans refuses a limit that the user set and the kernel can't hold. No
 // rlimit stands in for memory: each counts one process, and address space rather than use.
 func chooseMeans(l manifest.Limits, support cgroup.Support, rlimit bool) (means, error) {
-	m := means{memory: byWatchdog, cpu: byNothing, pids: byWatchdog}
+	m := means{memory: byWatchdog, cpu: byWatchdog, pids: byWatchdog}
 	if rlimit {
 		m.pids = byRlimit
 	}
@@ -70,7 +69,7 @@ func chooseMeans(l manifest.Limits, support cgroup.Support, rlimit bool) (means,
 	if support.Pids {
 		m.pids = support.Kind
 	}
-	if l.CPU == 0 {
+	if l.MaxCPU() == 0 {
 		m.cpu = uncapped
 	} else if support.CPU {
 		m.cpu = support.Kind
@@ -79,7 +78,7 @@ func chooseMeans(l manifest.Limits, support cgroup.Support, rlimit bool) (means,
 	if l.Memory != 0 && m.memory == byWatchdog {
 		loose = append(loose, "limits.memory")
 	}
-	if m.cpu == byNothing {
+	if l.CPU != 0 && m.cpu == byWatchdog {
 		loose = append(loose, "limits.cpu")
 	}
 	if l.Pids != 0 && m.pids == byWatchdog {

@@ -50,8 +50,8 @@ func TestWhatHoldsEachLimit(t *testing.T) {
 		{manifest.Limits{Pids: 9}, none, true, means{byWatchdog, uncapped, byRlimit}, ""},
 		{manifest.Limits{Pids: 9}, none, false, means{byWatchdog, uncapped, byWatchdog}, "limits.pids"},
 		{manifest.Limits{Memory: manifest.DefaultMemory}, none, true, means{byWatchdog, uncapped, byRlimit}, "limits.memory"},
-		{manifest.Limits{Memory: 9, CPU: 1}, noCPU, true, means{"cg", byNothing, "cg"}, "limits.cpu here: no cpu"},
-		{manifest.Limits{Memory: 9, CPU: 1, BestEffort: true}, none, false, means{byWatchdog, byNothing, byWatchdog}, ""},
+		{manifest.Limits{Memory: 9, CPU: 1}, noCPU, true, means{"cg", byWatchdog, "cg"}, "limits.cpu here: no cpu"},
+		{manifest.Limits{Memory: 9, CPU: 1, BestEffort: true}, none, false, means{byWatchdog, byWatchdog, byWatchdog}, ""},
 	} {
 		got, err := chooseMeans(c.limits, c.support, c.rlimit)
 		if got != c.want || (err != nil) != (c.refuses != "") || err != nil && !strings.Contains(err.Error(), c.refuses) {

@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -68,8 +69,8 @@ func startGuest(spec backend.Spec) (*sandbox, error) {
 		Files: []*os.File{spec.Stdin, spec.Stdout, spec.Stderr, theirs},
 		Sys: &syscall.SysProcAttr{
 			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: cmp.Or(spec.Manifest.User, uid), HostID: uid, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: cmp.Or(spec.Manifest.User, gid), HostID: gid, Size: 1}},
 			AmbientCaps: guest.Capabilities,
 			Setsid:      true,
 		},

@@ -20,7 +20,7 @@ const (
 // watch reports the limits that are met, and kills a sandbox that passes one
 // that the kernel doesn't hold. The function returned stops it after a last look.
 func (s *sandbox) watch() (stop func()) {
-	period, measuring := cgroupPeriod, s.means.memory == byWatchdog || s.means.pids == byWatchdog || s.means.pids == byRlimit
+	period, measuring := cgroupPeriod, s.means.memory == byWatchdog || s.means.pids == byWatchdog || s.means.pids == byRlimit || s.means.cpu == byWatchdog
 	if measuring {
 		period = watchdogPeriod
 	}
@@ -36,6 +36,7 @@ func (s *sandbox) watch() (stop func()) {
 		defer close(ended)
 		ticker := time.NewTicker(period)
 		defer ticker.Stop()
+		pace := pacer{looked: time.Now()}
 		for running := true; running; {
 			select {
 			case <-ending:
@@ -48,7 +49,7 @@ func (s *sandbox) watch() (stop func()) {
 				report(backend.Pids, pids)
 			}
 			if running && measuring {
-				s.measure(report)
+				s.measure(report, &pace)
 			}
 		}
 	}()
@@ -58,13 +59,16 @@ func (s *sandbox) watch() (stop func()) {
 	}
 }
 
-func (s *sandbox) measure(report func(backend.Limit, bool)) {
+func (s *sandbox) measure(report func(backend.Limit, bool), pace *pacer) {
 	if len(s.measured) == 0 {
 		s.Kill()
 		return
 	}
 	limits, proc := s.spec.Manifest.Limits, "/proc/self/fd/"+strconv.Itoa(int(s.measured[0].Fd()))+"/"
 	pids := serverPids(proc)
+	if s.means.cpu == byWatchdog {
+		pace.hold(proc, pids, limits)
+	}
 	var threads, resident, files int64
 	for _, pid := range pids {
 		status := readStatus(proc + pid)

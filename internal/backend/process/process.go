@@ -37,6 +37,7 @@ func (Backend) Check(m *manifest.Manifest) (backend.Enforcement, error) {
 	for name, s := range m.Secrets {
 		note(!s.Expose, "the brokered secret "+name)
 	}
+	note(m.Filesystem.Scratch != nil || m.User != 0, "the quotas and the user of a sandbox for code")
 	note(!m.Subprocess, "subprocess: false")
 	if !m.Limits.BestEffort {
 		note(m.Limits.Memory != 0, "limits.memory")
