@@ -4,10 +4,13 @@ LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build test test-all lint cross bench
+.PHONY: build install test test-all lint cross bench
 
 build:
-	go build -o bin/bulkhead ./cmd/bulkhead
+	go run ./scripts/install -o bin/bulkhead
+
+install:
+	go run ./scripts/install
 
 # The tests run a binary that they build, which Go's test cache can't see: hence -count=1.
 test:

@@ -65,7 +65,7 @@ func installCommand() *cobra.Command {
 			}
 			results = append(results, result)
 		}
-		if failure != nil && len(args) == 0 {
+		if failure != nil && len(args) == 0 && !cmd.Flags().Changed("image") {
 			failure = exitStatus(fault.ExitFailed)
 		}
 		if *asJSON {
@@ -78,7 +78,7 @@ func installCommand() *cobra.Command {
 
 // serversToInstall compiles each server only when it is asked for, so that one's fault doesn't stop the rest.
 func serversToInstall(cmd *cobra.Command, flags *serverFlags, args []string) ([]string, func(string) (*manifest.Manifest, error), error) {
-	if len(args) > 0 || cmd.ArgsLenAtDash() >= 0 {
+	if len(args) > 0 || cmd.ArgsLenAtDash() >= 0 || cmd.Flags().Changed("image") {
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
 			return nil, nil, err

@@ -65,6 +65,10 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 	if m.InheritDefaults && !environ.Names(m, "HOME") {
 		env["HOME"] = spec.View.Home
 	}
+	spec.Path, spec.Args = spec.View.Word(prog.Path), slices.Clone(prog.Args)
+	for i, arg := range spec.Args {
+		spec.Args[i] = spec.View.Word(arg)
+	}
 	spec.Env, spec.Egress = env.Pairs(), c.network.egress
 	return spec, nil
 }

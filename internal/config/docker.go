@@ -43,7 +43,7 @@ func (d *draft) takeLine(line *dockerrun.Line, at place) error {
 	}
 	d.Command, d.inFile = nil, false
 	d.set([]string{"image"}, line.Image, at)
-	d.Container.Dir, d.Container.Pull = line.Dir, line.Pull
+	d.Container.Dir, d.Container.Pull, d.Container.Verbatim = line.Dir, line.Pull, true
 	switch {
 	case line.Entrypoint == nil:
 		d.Container.Args = line.Args

@@ -41,6 +41,9 @@ func (d *draft) addArg(_, value string) error {
 // that it starts the server in, unless it names none and the path is beside it.
 func (d *draft) fromConfig(path string) string {
 	full := filepath.Join(d.base, path)
+	if _, err := os.Lstat(full); err != nil && d.Image != "" {
+		return path // it is the image's
+	}
 	if d.foreign {
 		if info, err := os.Stat(full); err != nil || info.IsDir() || d.Dir != d.caller.Dir {
 			return path

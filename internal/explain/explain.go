@@ -29,6 +29,7 @@ type Report struct {
 	Command     []string           `json:"command,omitempty"`
 	Program     []string           `json:"program,omitempty"`
 	Package     string             `json:"package,omitempty"`
+	Image       string             `json:"image,omitempty"`
 	URL         string             `json:"url,omitempty"`
 	Headers     []string           `json:"headers,omitempty"`
 	Isolation   manifest.Isolation `json:"isolation,omitempty"`
@@ -126,7 +127,7 @@ func (r *Report) refuse(err error) {
 
 func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, error) {
 	status, err := install.Describe(d, m)
-	if status.Launcher != "" {
+	if r.Image = status.Image; status.Launcher != "" {
 		r.Package = status.String()
 	}
 	prog := status.Program

@@ -34,6 +34,7 @@ func (r Report) String() string {
 	p.row("config", r.Config)
 	p.row("command", text.Shell(r.Command...))
 	p.row("package", r.Package)
+	p.row("image", r.Image)
 	p.row("runs", text.Shell(r.Program...))
 	p.row("url", r.URL)
 	p.row("headers", wrap(r.Headers)...)

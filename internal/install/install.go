@@ -27,6 +27,8 @@ type Status struct {
 	// Packages lists the versions on record.
 	Packages []Package `json:"packages,omitempty"`
 	Folder   string    `json:"folder,omitempty"`
+	// Image names the image that it runs in, if any.
+	Image string `json:"image,omitempty"`
 	// Program has only its Identity until the packages are installed.
 	Program program.Program `json:"-"`
 }
@@ -41,6 +43,10 @@ func (s Status) String() string {
 		versions = s.Requested
 	}
 	switch list := strings.Join(versions, ", "); {
+	case s.Launcher == "" && s.Image != "":
+		return "the image " + s.Image + map[bool]string{true: " is here", false: " is not pulled yet"}[s.Installed]
+	case s.Installed && s.Image != "":
+		return list + ", in the image " + s.Image
 	case s.Launcher == "":
 		return "nothing to install"
 	case s.Installed:
@@ -58,6 +64,9 @@ func Resolve(ctx context.Context, host compartment.Host, m *manifest.Manifest) (
 
 // Ensure is Resolve with all that is known of the install.
 func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (Status, error) {
+	if compartment.InImage(m) {
+		return inImage(ctx, host, m, false)
+	}
 	req, status, err := look(host.Dirs, m)
 	if err != nil || req == nil || status.Installed {
 		return status, err
@@ -71,10 +80,17 @@ func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (S
 	return status, err
 }
 
-// Describe only reads files: it installs nothing and starts nothing.
+// Describe only reads files, and asks an engine what it has: it installs nothing and starts nothing.
 func Describe(d dirs.Dirs, m *manifest.Manifest) (Status, error) {
+	if compartment.InImage(m) {
+		return inImage(context.Background(), compartment.Host{Dirs: d}, m, true)
+	}
 	_, status, err := look(d, m)
 	return status, err
+}
+
+func callerOf(m *manifest.Manifest) program.Caller {
+	return program.Caller{Dir: m.Dir, Path: m.Env["PATH"], Read: m.Filesystem.Read, Write: m.Filesystem.Write}
 }
 
 func look(d dirs.Dirs, m *manifest.Manifest) (*request, Status, error) {
@@ -82,16 +98,11 @@ func look(d dirs.Dirs, m *manifest.Manifest) (*request, Status, error) {
 	if err != nil {
 		return nil, Status{}, err
 	}
-	caller := program.Caller{Dir: m.Dir, Path: m.Env["PATH"], Read: m.Filesystem.Read, Write: m.Filesystem.Write}
-	if compartment.InImage(m) {
-		p, err := inImage(m, caller)
-		return nil, Status{Program: p}, err
-	}
 	if line == nil {
-		p, err := caller.Resolve(m.Command)
+		p, err := callerOf(m).Resolve(m.Command)
 		return nil, Status{Program: p}, err
 	}
-	req, err := newRequest(d, m, line, caller)
+	req, err := newRequest(d, m, line, nil)
 	if err != nil {
 		return nil, Status{}, err
 	}

@@ -31,6 +31,8 @@ type job struct {
 	secrets              map[string]manifest.Secret
 	// roots is a file of the user's own CAs, if there are any.
 	roots string
+	// python is the image's, once it has been asked.
+	python *imagePython
 }
 
 // install leaves a whole install on record, or else nothing new.
@@ -43,7 +45,7 @@ func (r *request) install(ctx context.Context, host compartment.Host) error {
 	}
 	defer lock.Close()
 	earlier, err := r.slot.read()
-	if err != nil || earlier != nil && r.slot.holds(earlier) {
+	if err != nil || earlier != nil && r.holds(ctx, earlier) {
 		return err
 	}
 	Sweep(host.Dirs)
@@ -61,11 +63,25 @@ func (r *request) install(ctx context.Context, host compartment.Host) error {
 	if err := sameAs(earlier, rec, r.slot.file); err != nil {
 		return err
 	}
+	if r.in != nil {
+		if err := j.bake(ctx, rec); err != nil {
+			return err
+		}
+	}
 	if err := r.slot.write(rec); err != nil {
 		return unwritable(err)
 	}
 	j.say("installed %s %s", rec.Packages[0].Name, rec.Packages[0].Version)
 	return nil
+}
+
+// holds reports whether what is on record is still there.
+func (r *request) holds(ctx context.Context, rec *record) bool {
+	if r.in == nil {
+		return r.slot.holds(rec)
+	}
+	img, _ := r.imageOnRecord(ctx)
+	return img != nil
 }
 
 func (j *job) build(ctx context.Context, what string) (*record, error) {

@@ -164,7 +164,9 @@ func (n npm) runScripts(ctx context.Context, j *job) error {
 	if err != nil {
 		return err
 	}
-	if missing == nil {
+	if n.in != nil {
+		s.env["npm_config_nodedir"] = "/usr/local" // as in Node's own images
+	} else if missing == nil {
 		s.env["npm_config_nodedir"], s.program.Runtime = prefix, append(s.program.Runtime, headers)
 	}
 	s.remedy = "install scripts have no network; if this one needs it, install the package yourself and name its program"
@@ -197,7 +199,7 @@ func (npm) readLock(j *job) (map[string]locked, error) {
 
 // inspect takes versions from a lock that was read before any script ran.
 func (n npm) inspect(j *job, lock map[string]locked) (*record, error) {
-	t, err := openTree(j.tree, "")
+	t, err := j.openTree("")
 	if err != nil {
 		return nil, err
 	}

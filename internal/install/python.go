@@ -14,7 +14,10 @@ import (
 // python chooses the interpreter of a new environment. Asking uv would mean
 // running each candidate on the host, so its order is followed here: its own
 // Pythons first, then the machine's.
-func (u uv) python() (program.Program, error) {
+func (u uv) python(j *job) (program.Program, error) {
+	if u.in != nil {
+		return toolIn(u.in.base, j.python.Path), nil
+	}
 	found, err := u.findPython(cmp.Or(u.line.Python, u.user.Env["UV_PYTHON"], "3"))
 	if err != nil {
 		return program.Program{}, err
@@ -27,13 +30,18 @@ func (u uv) python() (program.Program, error) {
 	return u.caller.Resolve([]string{base})
 }
 
+// pythonVersion is the 3.12 of python3.12, cpython@3.12 and their like.
+func pythonVersion(request string) string {
+	return strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(request, "c"), "python"), "@-=")
+}
+
 func (u uv) findPython(request string) (string, error) {
 	if filepath.Base(request) != request {
 		p, err := u.caller.Resolve([]string{request})
 		return p.Path, err
 	}
-	version := strings.TrimLeft(strings.TrimPrefix(strings.TrimPrefix(request, "c"), "python"), "@-=")
-	if version = cmp.Or(version, "3"); strings.Trim(version, "0123456789.") != "" {
+	version := cmp.Or(pythonVersion(request), "3")
+	if strings.Trim(version, "0123456789.") != "" {
 		return "", fault.New(fault.ExitUsage, "launcher_unsupported", "%s: the Python request %s can't be honoured", u.line.Tool, text.Line(text.Shell(request))).
 			Fix("give a version such as 3.12, or an interpreter's path")
 	}

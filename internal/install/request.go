@@ -31,6 +31,8 @@ type request struct {
 	config *registry.Config
 	kind   installer
 	slot   slot
+	// in is set if the packages are to be baked into an image.
+	in *imaged
 }
 
 // installer is what differs between ecosystems.
@@ -48,8 +50,8 @@ type installer interface {
 	bin() string
 }
 
-func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, caller program.Caller) (*request, error) {
-	r := &request{server: m, line: line, caller: caller, user: registry.User{Home: d.UserHome, Env: map[string]string{}}}
+func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, in *imaged) (*request, error) {
+	r := &request{server: m, line: line, in: in, caller: callerOf(m), user: registry.User{Home: d.UserHome, Env: map[string]string{}}}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		r.user.Env[name] = value
@@ -74,11 +76,10 @@ func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, caller p
 
 // preferBesideLauncher makes /some/node/bin/npx mean that folder's node and npm.
 func (r *request) preferBesideLauncher() error {
-	name := r.server.Command[0]
-	if filepath.Base(name) == name {
+	if r.in != nil || filepath.Base(r.server.Command[0]) == r.server.Command[0] {
 		return nil
 	}
-	path, err := r.caller.Find(name)
+	path, err := r.caller.Find(r.server.Command[0])
 	if err != nil {
 		return err
 	}
@@ -95,6 +96,9 @@ func (r *request) preferBesideLauncher() error {
 
 // tool resolves a program that the line needs but does not name.
 func (r *request) tool(name string) (program.Program, error) {
+	if r.in != nil {
+		return toolIn(r.in.base, name), nil
+	}
 	p, err := r.caller.Resolve([]string{name})
 	if err != nil {
 		e := fault.From(err)
@@ -120,6 +124,9 @@ func (r *request) key() string {
 		r.line.Ecosystem, r.specs(), r.config.Sources, r.line.Python,
 		r.server.Install.Scripts, r.confined(), runtime.GOOS, runtime.GOARCH,
 	})
+	if r.in != nil {
+		data, _ = json.Marshal([]string{r.contents(), r.in.ref, r.in.store.Arch})
+	}
 	sum := sha256.Sum256(data)
 	name := strings.NewReplacer("@", "", "/", "-").Replace(r.line.Packages[0].Name)
 	return fmt.Sprintf("%.48s-%x", name, sum[:12])

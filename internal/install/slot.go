@@ -45,6 +45,8 @@ type record struct {
 	Only string `json:"only,omitempty"`
 	// Python is the interpreter that a virtual environment links to.
 	Python string `json:"python,omitempty"`
+	// Image is the id of the image that the tree became, if it was baked.
+	Image string `json:"image,omitempty"`
 }
 
 type command struct {

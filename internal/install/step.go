@@ -58,6 +58,11 @@ func (j *job) manifest(s step) *manifest.Manifest {
 
 func (j *job) run(ctx context.Context, s step) error {
 	m := j.manifest(s)
+	if j.in != nil {
+		if err := j.moveIn(m, &s.program); err != nil {
+			return err
+		}
+	}
 	s.program.Args = m.Command
 	out := &progress{job: j}
 	opts := compartment.Options{Manifest: m, Program: s.program, Throwaway: true, Stdout: &stream{to: out}, Stderr: &stream{to: out}}

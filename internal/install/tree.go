@@ -21,8 +21,9 @@ type tree struct{ *os.Root }
 
 // openTree refuses a tree with anything but files, folders and symlinks that
 // stay inside. leaves is the one file outside that a symlink may lead to, if any.
-func openTree(dir, leaves string) (tree, error) {
-	root, err := os.OpenRoot(dir)
+// In a tree for an image any symlink may stay, as the host never follows one.
+func (j *job) openTree(leaves string) (tree, error) {
+	root, err := os.OpenRoot(j.tree)
 	if err != nil {
 		return tree{}, err
 	}
@@ -35,7 +36,7 @@ func openTree(dir, leaves string) (tree, error) {
 			return nil
 		case entry.Type() != fs.ModeSymlink:
 			return unsafe(name, "is not a file, folder or symlink")
-		case !t.staysInside(name, leaves):
+		case j.in == nil && !t.staysInside(name, leaves):
 			return unsafe(name, "is a symlink that leads out of the install")
 		}
 		return nil

@@ -26,8 +26,8 @@ const (
 // uv installs for uvx and pipx run alike.
 type uv struct{ *request }
 
-func (uv) bin() string {
-	if runtime.GOOS == "windows" {
+func (u uv) bin() string {
+	if runtime.GOOS == "windows" && u.in == nil {
 		return filepath.Join(venvFolder, "Scripts")
 	}
 	return filepath.Join(venvFolder, "bin")
@@ -45,9 +45,12 @@ func (u uv) step(j *job, args ...string) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
-	python, err := u.python()
+	python, err := u.python(j)
 	if err != nil {
 		return step{}, err
+	}
+	if u.in != nil {
+		tool = toolIn(u.in.base, j.python.UV)
 	}
 	tool.Runtime = slices.Concat(tool.Runtime, python.Runtime)
 	return step{name: "uv " + strings.Join(args[:2], " "), program: tool, args: args, env: map[string]string{
@@ -57,6 +60,11 @@ func (u uv) step(j *job, args ...string) (step, error) {
 }
 
 func (u uv) defaultRegistry(ctx context.Context, j *job) (string, error) {
+	if err := u.survey(ctx, j); err != nil {
+		return "", err
+	} else if j.python != nil && j.python.UV == "" {
+		return j.python.Index, nil
+	}
 	empty, err := j.give("empty.in", "")
 	if err != nil {
 		return "", err
@@ -71,6 +79,9 @@ func (u uv) defaultRegistry(ctx context.Context, j *job) (string, error) {
 // install resolves, makes the environment, and then fills it. An installed
 // .pth file runs whenever that environment's Python does, so nothing starts it afterwards.
 func (u uv) install(ctx context.Context, j *job) (*record, error) {
+	if err := u.supply(ctx, j); err != nil {
+		return nil, err
+	}
 	var wanted strings.Builder
 	for _, p := range j.packages {
 		fmt.Fprintln(&wanted, p.Spec(u.line.Ecosystem))
@@ -94,7 +105,7 @@ func (u uv) install(ctx context.Context, j *job) (*record, error) {
 			return nil, err
 		}
 	}
-	python, err := u.python()
+	python, err := u.python(j)
 	if err != nil {
 		return nil, err
 	}
@@ -150,10 +161,10 @@ func (u uv) connect(s *step) {
 
 func (u uv) inspect(j *job, python program.Program) (*record, error) {
 	base, err := filepath.EvalSymlinks(python.Path)
-	if err != nil {
+	if err != nil && u.in == nil {
 		return nil, err
 	}
-	t, err := openTree(j.tree, base)
+	t, err := j.openTree(base)
 	if err != nil {
 		return nil, err
 	}
@@ -189,10 +200,13 @@ func (u uv) inspect(j *job, python program.Program) (*record, error) {
 // relink points the environment's python straight at the base, since the host
 // follows that link, and a build could have sent it on a detour.
 func (u uv) relink(t tree, rec *record) error {
-	if runtime.GOOS == "windows" {
+	link := filepath.Join(u.bin(), "python")
+	if u.in != nil {
+		rec.Commands["python"] = command{Path: link}
+	}
+	if u.in != nil || runtime.GOOS == "windows" {
 		return nil
 	}
-	link := filepath.Join(u.bin(), "python")
 	if err := t.Remove(link); err != nil && !os.IsNotExist(err) {
 		return unsafe(link, "is not a symlink")
 	}

@@ -7,6 +7,8 @@ type ContainerOptions struct {
 	Python string `json:"python,omitempty"`
 	// Args follow the image's own entry point, if the manifest has no command.
 	Args []string `json:"args,omitempty"`
+	// Verbatim is set if the manifest's command names no file of the host's.
+	Verbatim bool `json:"verbatim,omitempty"`
 	// Dir is the folder to start in, as seen inside.
 	Dir  string `json:"dir,omitempty"`
 	Pull Pull   `json:"pull,omitempty"`

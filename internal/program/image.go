@@ -8,25 +8,36 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/image"
 )
 
 // InImage is Resolve for a command that runs on an image's system folders. A
 // bare name, a path in those folders and one that this machine lacks are the
 // image's. Any other file is the host's, and is shown as Resolve would show it.
-func (c Caller) InImage(image string, argv []string) (Program, error) {
+func (c Caller) InImage(id, arch string, argv []string) (Program, error) {
 	if len(argv) == 0 || argv[0] == "" {
 		return c.Resolve(argv)
 	}
 	r := newResolver(c)
+	r.arch = arch
 	if err := r.inImage(argv[0], slices.Clone(argv[1:]), 0); err != nil {
 		return Program{}, err
 	}
-	r.Image, r.Bin = image, nil
+	if r.python.venv != "" {
+		return Program{}, fault.NoSandbox("host_program", "%s runs from the virtual environment %s, which is built for this machine", argv[0], r.python.venv).
+			Fix("start it as a package (uvx NAME), or name an image that holds it (--image)")
+	}
+	r.Image, r.Bin = id, nil
 	return r.Program, nil
 }
 
 func (r *resolver) inImage(command string, args []string, depth int) (err error) {
 	bare := !strings.ContainsAny(command, "/"+string(filepath.Separator))
+	// A client's config often names an interpreter by its path on this machine.
+	if tool := image.Launcher(command); !bare && languageOf(tool) != nil && isFile(r.absolute(command)) {
+		r.venv(r.absolute(command))
+		command, bare = tool, true
+	}
 	if _, err := os.Lstat(r.absolute(command)); !bare && !system(command) && (err == nil || !path.IsAbs(command)) {
 		return r.hostFile(r.absolute(command), args, depth)
 	}
@@ -67,10 +78,8 @@ func (r *resolver) hostFile(file string, args []string, depth int) error {
 		r.script(languageOf(line.command), file, target)
 		return nil
 	}
-	if refusal := fault.New(fault.ExitNotFound, "host_program", "%s is built for this machine, and can't run in a container", file); languageOf(file) != nil {
-		return refusal.Fix("write just %s, to use the image's", filepath.Base(file))
-	} else if head(target, 4) != "\x7fELF" {
-		return refusal.Fix("use a static Linux build of it, or an image that has it (--image)")
+	if err := image.CheckProgram(target, r.arch); err != nil {
+		return err
 	}
 	r.Runtime = appendNew(r.Runtime, file)
 	r.Path, r.Args = target, append([]string{file}, args...)

@@ -15,6 +15,8 @@ type Program struct {
 	// Image is set if the program runs on an image's system folders, not the
 	// host's. Path is then a path there, or a name to look up there.
 	Image string `json:"image,omitempty"`
+	// Dir is set if it must start in a folder of that image's.
+	Dir string `json:"dir,omitempty"`
 	// Runtime lists the files and folders, beyond the system's, that the
 	// program runs from: an interpreter's prefix, an installed package. They
 	// appear read-only. Symlinks on the way to each are reproduced.

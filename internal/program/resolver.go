@@ -20,6 +20,7 @@ type resolver struct {
 	home   string   // empty if there is none
 	homes  []string // its other spellings too; filled on first use
 	python python
+	arch   string // the engine's, for a command in an image
 	// imported counts the files shown for a script without a project.
 	imported int
 }

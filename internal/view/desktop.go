@@ -19,6 +19,20 @@ func Inside(path string) string {
 	return "/" + strings.ToLower(path[:1]) + strings.TrimSuffix(strings.ReplaceAll(path[2:], `\`, "/"), "/")
 }
 
+// Word is an argument as the command must get it: a Windows path that the view shows becomes the path inside.
+func (v View) Word(word string) string {
+	inside := Inside(word)
+	if inside == word {
+		return word
+	}
+	for _, e := range v.Entries {
+		if e.Source != "" && len(inside) >= len(e.Path) && below(strings.ToLower(inside), strings.ToLower(e.Path)) {
+			return e.Path + inside[len(e.Path):]
+		}
+	}
+	return word
+}
+
 // otherName says why a path is a second name for files, which the rules would not know them by.
 func otherName(system, path string) string {
 	switch lower := strings.ToLower(path) + "/"; {

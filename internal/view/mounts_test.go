@@ -92,6 +92,11 @@ func TestPathsOfOtherSystems(t *testing.T) {
 	if !slices.Equal(entries, want) {
 		t.Errorf("got %+v", entries)
 	}
+	for word, want := range map[string]string{`c:\users\me\a b\F.txt`: "/c/Users/Me/a b/F.txt", `C:\Users\Me\a bc`: `C:\Users\Me\a bc`, "/tmp": "/tmp"} {
+		if got := (View{Entries: entries}).Word(word); got != want {
+			t.Errorf("the argument %s became %s", word, got)
+		}
+	}
 	for path, refused := range map[string]bool{
 		`windows C:\Users\me`: false, `windows \\server\share\a`: true, `windows \\?\C:\Users`: true, `windows \\wsl$\Ubuntu`: true, `windows C:\a.txt:stream`: true,
 		"darwin /Users/me/.x": false, "darwin /system/volumes/Data/Users": true, "darwin /System": true, "darwin /.vol/1/2": true, "linux /System": false,

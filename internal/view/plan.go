@@ -81,7 +81,7 @@ func planOn(system string, req Request) (View, error) {
 	}
 	entries = append(entries, moved...)
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-	return View{Entries: entries, Home: Inside(home), Dir: Inside(cmp.Or(dir, home)), Warnings: p.warnings}, nil
+	return View{Entries: entries, Home: Inside(home), Dir: Inside(cmp.Or(p.Program.Dir, dir, home)), Warnings: p.warnings}, nil
 }
 
 func (p *planner) addHome() (string, error) {

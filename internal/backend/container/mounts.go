@@ -97,12 +97,12 @@ func (r *run) add(e view.Entry) (err error) {
 	case e.Kind == view.Scratch:
 		m.size = r.spec.Manifest.Limits.MaxMemory()
 	case e.Kind == view.Bind && e.Private:
-		if m.source, err = r.user.home(e.Path); err == nil {
+		if m.source, err = r.user.home(e.Host()); err == nil {
 			m.was, err = inspect(m.source)
 		}
 	case e.Kind == view.Bind:
-		m.source = e.Path
-		if m.was, err = inspect(e.Path); e.Covers != nil {
+		m.source = e.Host()
+		if m.was, err = inspect(m.source); e.Covers != nil {
 			m.was = e.Covers
 		}
 	case e.Kind == view.File:
@@ -159,13 +159,14 @@ func (r *run) addLink(link view.Entry) error {
 		place := above.source + strings.TrimPrefix(link.Path, above.target)
 		return errors.Join(makeFolders(filepath.Dir(place)), os.Symlink(link.Data, place))
 	}
-	resolved, err := filepath.EvalSymlinks(link.Path)
+	resolved, err := filepath.EvalSymlinks(link.Host())
 	if err != nil {
-		return changed(link.Path)
+		return changed(link.Host())
 	}
+	resolved = view.Inside(resolved)
 	var copies []mount
 	if m := r.cover(resolved); m.was != nil && m.target != resolved {
-		m.source, m.target = m.source+strings.TrimPrefix(resolved, m.target), resolved
+		m.source, m.target = filepath.Join(m.source, strings.TrimPrefix(resolved, m.target)), resolved
 		if m.was, err = inspect(m.source); err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func chooseUser(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 	uid, gid, decisive, keepsHome := nobodyID, nobodyID, "", false
 	for _, entry := range v.Entries {
-		info, err := os.Stat(entry.Path)
+		info, err := os.Stat(entry.Host())
 		if err != nil || entry.Kind != view.Bind || entry.Guard {
 			continue
 		}
@@ -76,10 +76,10 @@ func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 		}
 		owner, group := ownerOf(info)
 		if decisive != "" && owner != uid {
-			return user{}, fault.NoSandbox("no_user", "a container has one user, and %s and %s have different owners", decisive, entry.Path).
+			return user{}, fault.NoSandbox("no_user", "a container has one user, and %s and %s have different owners", decisive, entry.Host()).
 				Fix("give them one owner, or use isolation: native")
 		}
-		uid, gid, decisive = owner, group, entry.Path
+		uid, gid, decisive = owner, group, entry.Host()
 	}
 	if canMap := e.Kind == engine.Podman && !gvisor; canMap && (uid == 0 || decisive == "" && keepsHome) {
 		u := as(ordinaryID, ordinaryID)

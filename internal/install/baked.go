@@ -1,0 +1,175 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/image"
+	"github.com/bulkhead/bulkhead/internal/image/store"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
+)
+
+// The labels of a baked image. They are a stored format.
+const (
+	labelBin     = "mcp.sandbox.bin"
+	labelRunner  = "mcp.sandbox.runner"  // the interpreter to hand it to, if any
+	labelPackage = "mcp.sandbox.package" // for people
+	labelInstall = "mcp.sandbox.install" // request.contents
+	labelBase    = "mcp.sandbox.base"
+	labelBaseID  = "mcp.sandbox.base-id"
+)
+
+// packaged finds an image that holds a line's packages, or bakes one.
+func (in *imaged) packaged(ctx context.Context, line *launcher.Line) (Status, error) {
+	r, err := newRequest(in.host.Dirs, in.server, line, in)
+	if err != nil {
+		return Status{}, err
+	}
+	status := Status{Launcher: line.Tool, Requested: r.specs(), Registry: r.config.Default, Program: program.Program{Image: in.ref}}
+	var img *store.Image
+	if img, status.Image, err = r.findImage(ctx); err == nil && img == nil && !in.passive {
+		if err = r.install(ctx, in.host); err == nil {
+			img, err = r.imageOnRecord(ctx)
+		}
+		if err == nil && img == nil {
+			err = fault.New(fault.ExitFailed, "install_failed", "the image %s vanished as it was made", status.Image).Fix("try again")
+		}
+	}
+	if img != nil {
+		if rec, _ := r.slot.read(); rec != nil && rec.Image == img.ID {
+			status.Registry, status.Packages = rec.Registry, rec.Packages
+		}
+		status.Installed, status.Program = true, r.programIn(img)
+	}
+	status.Program.Identity = r.identity()
+	return status, err
+}
+
+// findImage returns nil, and the name that it would have, if one must be baked.
+func (r *request) findImage(ctx context.Context) (img *store.Image, name string, err error) {
+	in := r.in
+	if name = image.Tag(r.server.Name); r.server.Container.Pull == manifest.PullAlways {
+		err = in.fetch(ctx)
+	}
+	if err == nil && !image.IsBaked(in.ref) {
+		if img, err = in.store.Find(ctx, name); img != nil && r.suitsBase(img) && r.heldBy(ctx, img) {
+			return img, name, nil
+		}
+		if err == nil {
+			img, err = r.imageOnRecord(ctx)
+		}
+		if img != nil {
+			return img, name, err
+		}
+	}
+	if err == nil {
+		err = in.fetch(ctx)
+	}
+	switch {
+	case err != nil || in.base == nil:
+		return nil, name, err
+	case (in.chosen || r.line.Command == "uv") && r.heldBy(ctx, in.base):
+		return in.base, in.ref, nil
+	case in.base.Config.Labels[labelInstall] != "":
+		return nil, name, fault.NoSandbox("image_mismatch", "the image %s was baked for another line than %s", in.ref, strings.Join(r.specs(), ", ")).
+			Fix("name the image to bake on instead, or none")
+	}
+	return nil, name, nil
+}
+
+// imageOnRecord returns the image that was last baked for the line, and names it after this server.
+func (r *request) imageOnRecord(ctx context.Context) (*store.Image, error) {
+	rec, err := r.slot.read()
+	if rec == nil || rec.Image == "" {
+		return nil, err
+	}
+	img, err := r.in.store.Find(ctx, rec.Image)
+	if img == nil || !r.suitsBase(img) {
+		return nil, err
+	}
+	if !r.in.passive {
+		err = r.in.store.Tag(ctx, img.ID, image.Tag(r.server.Name))
+	}
+	return img, err
+}
+
+// suitsBase holds an image to the base that a person chose. If nobody did, any will do.
+func (r *request) suitsBase(img *store.Image) bool {
+	labels := img.Config.Labels
+	if r.server.Container.Pull == manifest.PullAlways && r.in.base != nil {
+		return labels[labelBaseID] == r.in.base.ID
+	}
+	return (!r.in.chosen || labels[labelBase] == r.in.ref) && r.in.store.Check(img, "") == nil
+}
+
+// The programs that print the version of each package named, as an image has it installed, or a dash.
+const (
+	npmVersions = `const fs = require("fs"), path = require("path"), [bin, ...names] = process.argv.slice(1);
+const roots = [path.join(process.execPath, "../../lib"), "/usr/local/lib", "/usr/lib", process.cwd()];
+try { roots.unshift(fs.realpathSync(bin).split("/node_modules/")[0]) } catch {}
+for (const name of names) {
+  const file = roots.map(root => path.join(root, "node_modules", name, "package.json")).find(fs.existsSync);
+  console.log(file ? JSON.parse(fs.readFileSync(file)).version : "-");
+}`
+	pythonVersions = `import importlib.metadata, shutil, sys
+for name in sys.argv[2:]:
+    try:
+        print(importlib.metadata.version(name))
+    except importlib.metadata.PackageNotFoundError:
+        print("some" if name == "uv" and shutil.which(name) else "-")`
+)
+
+// heldBy reports whether an image holds the packages. One that Bulkhead didn't
+// bake is asked, in a sandbox with nothing granted.
+func (r *request) heldBy(ctx context.Context, img *store.Image) bool {
+	if contents := img.Config.Labels[labelInstall]; contents != "" || r.in.passive {
+		return contents == r.contents()
+	}
+	argv := []string{"node", "-e", npmVersions, "--"}
+	if r.line.Ecosystem == launcher.Python {
+		argv = []string{"python3", "-I", "-c", pythonVersions}
+	}
+	argv = append(argv, img.Config.Labels[labelBin])
+	for _, p := range r.line.Packages {
+		argv = append(argv, p.Name)
+	}
+	var answer bytes.Buffer
+	if r.in.job(r.line).run(ctx, step{name: argv[0], program: toolIn(img, argv[0]), args: argv[1:], answer: &answer}) != nil {
+		return false
+	}
+	return slices.EqualFunc(r.line.Packages, strings.Fields(answer.String()), func(p launcher.Package, held string) bool {
+		return held != "-" && (p.Version == "" || strings.TrimPrefix(p.Version, "==") == held)
+	})
+}
+
+// programIn runs an image's entry point with the arguments that followed the package's name.
+func (r *request) programIn(img *store.Image) program.Program {
+	if img.Config.Labels[labelBin] != "" {
+		argv := slices.Concat(entryOf(img), r.line.Args)
+		return r.in.dress(program.Program{Path: argv[0], Args: argv}, img)
+	}
+	command := r.server.Command
+	if len(command) == 0 {
+		command = r.server.Container.Args
+	}
+	tool, offline := image.Launcher(command[0]), []string{"npm_config_offline=true", "npm_config_update_notifier=false", "UV_OFFLINE=1"}
+	p := r.in.dress(program.Program{Path: tool, Args: append([]string{tool}, command[1:]...), Env: offline}, img)
+	if img.Config.Labels[labelInstall] != "" {
+		p.Dir = cmp.Or(p.Dir, bakedTree) // where npx finds the package
+	}
+	return p
+}
+
+func entryOf(img *store.Image) []string {
+	bin := img.Config.Labels[labelBin]
+	if runner := cmp.Or(img.Config.Labels[labelRunner], bin); runner != bin {
+		return []string{runner, bin}
+	}
+	return []string{bin}
+}

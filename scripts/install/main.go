@@ -1,0 +1,55 @@
+// Command install builds Bulkhead whole: static, and on a system other than
+// Linux with the Linux guests inside. It needs only Go. Run it from the top of the checkout:
+//
+//	go run ./scripts/install            # as go install would
+//	go run ./scripts/install -o FILE    # as go build would, for -os if that is given
+package main
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+)
+
+const (
+	command = "./cmd/bulkhead"
+	builds  = "internal/image/carried/builds"
+)
+
+func main() {
+	output := flag.String("o", "", "write the binary to `FILE`, rather than install it")
+	system := flag.String("os", runtime.GOOS, "build for `SYSTEM`")
+	flag.Parse()
+	if err := build(*output, *system); err != nil {
+		fmt.Fprintln(os.Stderr, "install:", err)
+		os.Exit(1)
+	}
+}
+
+func build(output, system string) error {
+	args := []string{"install"}
+	if output != "" {
+		args = []string{"build", "-o", output}
+	}
+	if system != "linux" {
+		defer os.RemoveAll(builds)
+		for _, arch := range []string{"amd64", "arm64"} {
+			guest := filepath.Join(builds, "linux-"+arch)
+			if err := run([]string{"GOOS=linux", "GOARCH=" + arch}, "build", "-ldflags=-s -w", "-o", guest, command); err != nil {
+				return err
+			}
+		}
+		args = append(args, "-tags", "guests")
+	}
+	return run([]string{"GOOS=" + system}, append(args, command)...)
+}
+
+func run(env []string, args ...string) error {
+	cmd := exec.Command("go", args...)
+	cmd.Env = append(append(os.Environ(), "CGO_ENABLED=0"), env...)
+	cmd.Stdout, cmd.Stderr = os.Stdout, os.Stderr
+	return cmd.Run()
+}
