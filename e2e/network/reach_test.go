@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/testbed"
@@ -124,4 +125,23 @@ func TestTheProxyInsideFollowsTheSameRules(t *testing.T) {
 	via("http://api.example.test").Want(t, 0, "hello from api")
 	via("http://other.example.test").Want(t, 0, "blocked other.example.test:80")
 	via("https://other.example.test").Want(t, 56, "403")
+}
+
+func TestWhatACommandWritesAsItEndsIsDelivered(t *testing.T) {
+	bash := testbed.Tool(t, "bash")
+	n := isolate(t)
+	if n == nil {
+		return
+	}
+	var received atomic.Int64
+	n.TCP("sink.example.test:9", func(conn net.Conn) {
+		time.Sleep(200 * time.Millisecond)
+		size, _ := io.Copy(io.Discard, conn)
+		received.Store(size)
+	})
+	confined(n.User(t), "--allow sink.example.test:9", bash, "-c", "head -c 2000000 /dev/zero >/dev/tcp/sink.example.test/9").Want(t, 0)
+	testbed.Eventually(t, "the connection has ended", func() bool { return received.Load() > 0 })
+	if received.Load() != 2000000 {
+		t.Errorf("%d bytes arrived", received.Load())
+	}
 }

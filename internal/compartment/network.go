@@ -24,7 +24,10 @@ func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*netwo
 	if err != nil {
 		return nil, err
 	}
-	c.cleanUps = append(c.cleanUps, func() { gate.Close() })
+	c.cleanUps = append(c.cleanUps, func() {
+		gate.Drain()
+		gate.Close()
+	})
 	supplies := gate.Supplies(trustDir)
 	supplies.Files["/etc/resolv.conf"] = "nameserver " + gate.Resolver().String() + "\n"
 	maps.Copy(env, supplies.Placeholders)

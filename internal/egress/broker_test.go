@@ -114,13 +114,13 @@ func TestUpstreamTLSIsVerified(t *testing.T) {
 
 func TestPlainHTTPIsUpgradedAndStamped(t *testing.T) {
 	isolated(t, func(n *testbed.Net) {
-		secure, clear := &witness{}, &witness{}
+		secure, plain := &witness{}, &witness{}
 		n.HTTPS("a.test:443", secure)
-		n.HTTP("a.test:80", clear)
+		n.HTTP("a.test:80", plain)
 		r := startWith(t, editSecret(withRules("secret a.test", "allow a.test"), func(s *manifest.Secret) { s.Header, s.Format = "x-key", "v1 {}" }))
 		for _, sent := range [][]string{nil, {"X-Key", "mine"}, {"Connection", "X-Key"}} {
 			send(r.client(false), "GET http://a.test/", sent...).want(t, http.StatusOK, "ok")
-			if got := secure.last(); fmt.Sprint(got.Header["X-Key"]) != "[v1 "+token+"]" || got.Host != "a.test" || clear.count() != 0 {
+			if got := secure.last(); fmt.Sprint(got.Header["X-Key"]) != "[v1 "+token+"]" || got.Host != "a.test" || plain.count() != 0 {
 				t.Errorf("with %q the upstream saw %v", sent, got.Header)
 			}
 		}
@@ -132,14 +132,14 @@ func TestPlainHTTPIsUpgradedAndStamped(t *testing.T) {
 		testbed.Eventually(t, "the way round is taught", func() bool { return r.has(audit.EgressBlocked, CodeCertificate) })
 
 		n.Name("db.test", "10.99.0.7")
-		n.HTTP("db.test:80", clear)
+		n.HTTP("db.test:80", plain)
 		n.HTTP("203.0.113.7:80", secure)
 		for address, want := range map[string]int{"10.99.0.7": http.StatusOK, "203.0.113.7": http.StatusForbidden} {
 			n.Name("db.test", address)
 			r := start(t, "secret http://db.test", "private db.test")
 			send(r.client(false), "GET http://db.test/", "Authorization", r.placeholder).want(t, want, "")
 		}
-		if clear.count() != 1 || clear.last().Header.Get("Authorization") != token {
+		if plain.count() != 1 || plain.last().Header.Get("Authorization") != token {
 			t.Error("the inward host didn't get the secret")
 		}
 	})

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
@@ -76,7 +77,9 @@ func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	cut := func() { reset(client); cancel() }
-	tun := &tunnel{g: g, target: t}
+	g.sending.Add(1)
+	tun := &tunnel{g: g, target: t, sent: sync.OnceFunc(func() { g.sending.Add(-1) })}
+	defer tun.sent()
 	v, release, err := g.hold(func(r *rules) rule.Verdict { return g.ask(ctx, t, tun.check(r)) }, cut)
 	if err != nil {
 		return err
@@ -85,6 +88,7 @@ func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept
 	// A company's proxy takes plain HTTP as requests, not as a tunnel.
 	k := keeper{g}
 	if v.Inspect || t.Port == 80 && g.dialer.Proxied(k.Order(t, true)) {
+		tun.sent()
 		if err := accept(); err != nil {
 			return err
 		}

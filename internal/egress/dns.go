@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	dns "golang.org/x/net/dns/dnsmessage"
@@ -22,6 +23,7 @@ const (
 	// A reply is cut to these sizes: over UDP, over UDP with EDNS, and over TCP.
 	plainSize, ednsSize, streamSize = 512, 1232, 1<<16 - 1
 	dnsIdle                         = 30 * time.Second
+	twinGap                         = 20 * time.Millisecond
 )
 
 // ServeDNS implements backend.Egress.
@@ -112,7 +114,9 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 		return
 	default:
 		if v := g.rules.Load().Name(host); !v.Allowed {
-			_ = g.block(v)
+			if !g.lastDenied.twin(host, q.Type) {
+				_ = g.block(v)
+			}
 			reply(dns.RCodeNameError)
 			return
 		}
@@ -138,6 +142,25 @@ func (g *Gate) place(addr netip.Addr, kind dns.Type, ports func() []uint16) neti
 		return addr
 	}
 	return g.relocate(addr, ports())
+}
+
+// lastQuery lets the A and AAAA queries of one look-up count as one denial.
+type lastQuery struct {
+	mu   sync.Mutex
+	host rule.Host
+	kind dns.Type
+	at   time.Time
+}
+
+func (l *lastQuery) twin(host rule.Host, kind dns.Type) bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if host == l.host && kind != l.kind && time.Since(l.at) < twinGap {
+		l.at = time.Time{}
+		return true
+	}
+	l.host, l.kind, l.at = host, kind, time.Now()
+	return false
 }
 
 // forwardQuery looks up the records that can't be made up. Only the name and the type leave.

@@ -172,3 +172,20 @@ func TestALargeUploadPassesUnchanged(t *testing.T) {
 		}
 	})
 }
+
+func TestAnAnswerThatComesBeforeTheUploadEndsArrivesWhole(t *testing.T) {
+	eachPairing(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		_ = http.NewResponseController(w).EnableFullDuplex()
+		http.Error(w, "too large", http.StatusRequestEntityTooLarge)
+	}), func(_ *rig, client *http.Client, origin string) {
+		upload, sender := io.Pipe()
+		defer sender.Close()
+		go fmt.Fprint(sender, "the start")
+		resp, err := client.Post(origin, "text/plain", upload)
+		testbed.Must(t, err)
+		defer resp.Body.Close()
+		if body, err := io.ReadAll(resp.Body); err != nil || string(body) != "too large\n" || resp.ProtoMajor == 1 && !resp.Close {
+			t.Errorf("%q, %v; the connection is to be closed: %v", body, err, resp.Close)
+		}
+	})
+}

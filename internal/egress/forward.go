@@ -2,19 +2,15 @@ package egress
 
 import (
 	"context"
-	"crypto/tls"
-	"errors"
-	"net"
+	"io"
 	"net/http"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/bulkhead/bulkhead/internal/broker"
 	"github.com/bulkhead/bulkhead/internal/broker/scrub"
-	"github.com/bulkhead/bulkhead/internal/egress/journal"
-	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/rule"
-	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 // Codes of refusals that guard a secret.
@@ -60,21 +56,57 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, t rule.Target, se
 		err = g.journal.Request(v, req.Target)
 	}
 	var set *scrub.Set
-	if _, given := g.given.Load(req.Target.Host); err == nil && (len(secrets) > 0 || given) {
+	if err == nil && len(secrets) > 0 {
 		set, err = g.stamp(out, req.Target, secrets)
 	}
 	if err != nil {
 		refuse(w, err)
 		return
 	}
-	_ = http.NewResponseController(w).EnableFullDuplex()
-	resp, err := g.transport.RoundTrip(out) //nolint:bodyclose // Respond closes it
+	resp, err := g.send(w, r, out) //nolint:bodyclose // Respond closes it
 	if err == nil {
 		err = broker.Respond(w, resp, set)
 	}
 	if err != nil {
 		g.fail(ctx, w, req.Target, err, set)
 	}
+}
+
+// send lets the upstream answer while the body is still arriving.
+func (g *Gate) send(w http.ResponseWriter, in, out *http.Request) (*http.Response, error) {
+	if out.Body == nil || in.ProtoMajor > 1 {
+		return g.transport.RoundTrip(out)
+	}
+	_ = http.NewResponseController(w).EnableFullDuplex()
+	// A transport closes a body to interrupt its reading, which an HTTP/1 body doesn't allow.
+	body := &upload{Reader: in.Body}
+	reader, writer := io.Pipe()
+	out.Body = reader
+	go func() {
+		_, err := io.Copy(writer, body)
+		writer.CloseWithError(err)
+	}()
+	resp, err := g.transport.RoundTrip(out)
+	if err != nil {
+		reader.Close()
+	}
+	if !body.ended.Load() {
+		// After an answer that comes before the request's end, net/http can't keep the connection.
+		w.Header().Set("Connection", "close")
+	}
+	return resp, err
+}
+
+// upload notes the end of a request's body.
+type upload struct {
+	io.Reader
+	ended atomic.Bool
+}
+
+func (u *upload) Read(p []byte) (int, error) {
+	n, err := u.Reader.Read(p)
+	u.ended.Store(err == io.EOF)
+	return n, err
 }
 
 // judge holds a request to the rules under each method that it may be taken for.
@@ -115,66 +147,6 @@ func (g *Gate) stamp(out *http.Request, t rule.Target, secrets []string) (*scrub
 		if err := g.journal.SecretUsed(name, t); err != nil {
 			return nil, err
 		}
-		g.given.Store(t.Host, true)
 	}
 	return set, nil
-}
-
-// fail answers a request whose response didn't come, or can't be passed on.
-func (g *Gate) fail(ctx context.Context, w http.ResponseWriter, t rule.Target, err error, set *scrub.Set) {
-	broken := errors.Is(err, broker.ErrBroken)
-	if unreadable, ok := errors.AsType[*broker.UnreadableError](err); ok {
-		err = g.block(rule.Block(t.String(), CodeUnreadable, "%v", unreadable))
-	}
-	if broken {
-		panic(http.ErrAbortHandler)
-	}
-	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
-		refuse(w, blocked)
-		return
-	}
-	refuse(w, g.unreachable(ctx, t, cause(err, set != nil)))
-}
-
-// cause words a failure. Go's errors quote what the upstream sent, perhaps cut
-// in the middle of an echo, so for a secret's host only those from before the
-// request was sent are repeated.
-func cause(err error, secretHost bool) string {
-	if untrusted, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
-		return untrusted.Error() + "\n  if its CA is your company's, set network.ca"
-	}
-	if failed, ok := errors.AsType[dialError](err); ok {
-		return failed.Error()
-	}
-	if opErr, ok := errors.AsType[*net.OpError](err); ok {
-		return opErr.Err.Error()
-	}
-	if _, notTLS := errors.AsType[tls.RecordHeaderError](err); notTLS {
-		return "it doesn't speak TLS"
-	}
-	if secretHost {
-		return "it sent no valid response"
-	}
-	return text.Cut(err.Error(), 200)
-}
-
-// refuse answers with the reason. The remedy is for the person, and goes to them by other ways.
-func refuse(w http.ResponseWriter, err error) {
-	f := fault.From(err)
-	answer(w, statusOf(f), f.Code, f.Reason)
-}
-
-func statusOf(f *fault.Error) int {
-	switch f.Code {
-	case CodeTooMany, journal.CodeFlood:
-		return http.StatusTooManyRequests
-	case CodeUnreadable, CodeNoSecret, codeUnreachable:
-		return http.StatusBadGateway
-	}
-	return http.StatusForbidden
-}
-
-func answer(w http.ResponseWriter, status int, code, message string) {
-	w.Header().Set("Bulkhead-Code", code)
-	http.Error(w, "bulkhead: "+text.Block(message), status)
 }

@@ -11,6 +11,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/backend"
@@ -24,6 +25,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
+
+const drainTime = 2 * time.Second
 
 // Config is what a gate is made from. Manifest and Audit are required.
 type Config struct {
@@ -65,11 +68,12 @@ type Gate struct {
 	scope     rule.Scope
 	authority *broker.Authority
 
-	rules    atomic.Pointer[rules]
-	names    names
-	relocate func(netip.Addr, []uint16) netip.Addr
-	// given holds the hosts to which a secret has gone, and which may echo it ever after.
-	given sync.Map
+	rules      atomic.Pointer[rules]
+	names      names
+	relocate   func(netip.Addr, []uint16) netip.Addr
+	lastDenied lastQuery
+	// sending counts the tunnels that may still have bytes of the sandbox's to pass on.
+	sending atomic.Int32
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -178,6 +182,14 @@ func (g *Gate) Mark() Mark { return g.journal.Mark() }
 // DenialsSince returns what was refused after a mark: each thing once, the
 // latest 32 at most. A refusal is there before the sandbox learns of it.
 func (g *Gate) DenialsSince(m Mark) []rule.Verdict { return g.journal.Since(m) }
+
+// Drain waits a little for what the sandbox wrote just before it ended, which
+// without the gate the kernel would still deliver.
+func (g *Gate) Drain() {
+	for deadline := time.Now().Add(drainTime); g.sending.Load() > 0 && time.Now().Before(deadline); {
+		time.Sleep(time.Millisecond)
+	}
+}
 
 // Close ends every connection and writes the counts that are due.
 func (g *Gate) Close() error {

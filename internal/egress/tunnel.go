@@ -15,10 +15,14 @@ import (
 // maxClaims bounds the different names that one tunnel to an address may carry.
 const maxClaims = 16
 
+var halfOpenCheck = 30 * time.Second
+
 // tunnel is a connection whose bytes pass unchanged, unless its first verdict says to inspect it.
 type tunnel struct {
 	g      *Gate
 	target rule.Target
+	// sent is called once the client's side has been passed on.
+	sent func()
 
 	mu sync.Mutex
 	// raw is set once it has been allowed as a tunnel.
@@ -47,6 +51,9 @@ func (t *tunnel) check(r *rules) rule.Verdict {
 
 // claim checks a TLS server name or an HTTP Host.
 func (t *tunnel) claim(authority string) error {
+	if authority == "" {
+		return nil
+	}
 	claimed, err := rule.ParseTarget(authority, t.target.Port)
 	if err != nil {
 		return rule.Mismatch(t.target, authority).Err()
@@ -69,14 +76,15 @@ func (t *tunnel) claim(authority string) error {
 
 // run copies both ways at once, so a server that speaks first is heard, and passes on a half-close.
 func (t *tunnel) run(client, upstream net.Conn) {
-	var back sync.WaitGroup
-	back.Go(func() {
+	back := make(chan struct{})
+	go func() {
+		defer close(back)
 		if _, err := io.Copy(client, upstream); err != nil {
 			reset(client)
 		} else {
 			closeWrite(client)
 		}
-	})
+	}()
 	err := sniff.Copy(upstream, client, t.claim)
 	if err == nil {
 		_, err = io.Copy(upstream, client)
@@ -95,7 +103,19 @@ func (t *tunnel) run(client, upstream net.Conn) {
 		// The upstream may have answered before it stopped reading, and that answer is still due.
 		_ = upstream.SetReadDeadline(time.Now().Add(time.Second))
 	}
-	back.Wait()
+	t.sent()
+	// A client that is gone looks like one that has half-closed, until keep-alive
+	// finds it out. Then a write of nothing fails, and a silent upstream is let go.
+	for {
+		select {
+		case <-back:
+			return
+		case <-time.After(halfOpenCheck):
+			if _, err := client.Write(nil); err != nil {
+				upstream.Close()
+			}
+		}
+	}
 }
 
 func closeWrite(conn net.Conn) {

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/egress/journal"
@@ -238,4 +239,30 @@ func TestAHintAboutLoopbackIsTaughtUnlessThePortIsGranted(t *testing.T) {
 	if d := r.DenialsSince(0); len(d) != 1 || d[0].Code != CodeOwnLoopback || !strings.Contains(d[0].Remedy, "--allow localhost:6379") {
 		t.Errorf("%+v", d)
 	}
+}
+
+func TestATunnelEndsWithItsClientThoughTheUpstreamStaysSilent(t *testing.T) {
+	isolated(t, func(n *testbed.Net) {
+		halfOpenCheck = time.Millisecond
+		heard := make(chan struct{})
+		n.TCP("a.test:7", func(conn net.Conn) {
+			_, _ = io.Copy(io.Discard, conn)
+			close(heard)
+			<-t.Context().Done()
+		})
+		r := start(t, "allow a.test")
+		open := func() int {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			return r.load[connections]
+		}
+		conn := r.dial("a.test:7")
+		closeWrite(conn)
+		<-heard
+		if time.Sleep(20 * halfOpenCheck); open() != 1 {
+			t.Fatal("a half-close ended the tunnel")
+		}
+		reset(conn)
+		testbed.Eventually(t, "its place is free", func() bool { return open() == 0 })
+	})
 }

@@ -48,12 +48,12 @@ func (p *Policy) Upstream(t Target, tls bool) (Target, bool) {
 	if i := slices.IndexFunc(p.secrets, func(s secretHost) bool { return s.has(t) }); i >= 0 {
 		return t, tls || p.secrets[i].scheme == "https"
 	}
-	if tls || t.Port != 80 || t.Host.Loopback() {
+	if t.Port != 80 || t.Host.Loopback() {
 		return t, tls
 	}
 	up := t
 	for _, s := range p.secrets {
-		if s.scheme == "https" && s.hasHost(t.Host) && (!tls || s.from == 443) {
+		if s.scheme == "https" && s.hasHost(t.Host) && (up == t || s.from == 443) {
 			up.Port, tls = s.from, true
 		}
 	}

@@ -187,6 +187,9 @@ func TestSecretsGoOnlyToTheirHostsAndNotInClear(t *testing.T) {
 			t.Errorf("%+v: to %s, TLS %v, secret %v", c, out, tls, given)
 		}
 	}
+	if out, _ := p.Upstream(target(t, "a.test:80"), true); out.Port != 443 {
+		t.Error("TLS to port 80 reaches a port that no rule names")
+	}
 	if p.InClear(target(t, "a.test:443")) {
 		t.Error("a secret would go to an https host in clear")
 	}
