@@ -5,9 +5,11 @@ package images_test
 import (
 	"archive/zip"
 	"bytes"
+	"compress/flate"
 	"crypto/sha256"
 	"encoding/base64"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"os/exec"
@@ -58,8 +60,9 @@ func wheel(name string, files ...string) []byte {
 	}
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
+	archive.RegisterCompressor(zip.Deflate, func(out io.Writer) (io.WriteCloser, error) { return flate.NewWriter(out, flate.NoCompression) })
 	for i := 0; i < len(files); i += 2 {
-		header := &zip.FileHeader{Name: files[i], UncompressedSize64: uint64(len(files[i+1]))}
+		header := &zip.FileHeader{Name: files[i], Method: zip.Deflate}
 		header.SetMode(0o755)
 		file, _ := archive.CreateHeader(header)
 		_, _ = file.Write([]byte(files[i+1]))

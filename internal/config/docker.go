@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -81,10 +82,14 @@ func (d *draft) takeVariables(pairs []string, at place) error {
 		}
 	}
 	// A client gives its env to the engine's client, which passes on only what -e names.
-	for name := range d.Env {
-		if d.foreign && d.given["env."+name].line > 0 && !slices.Contains(named, name) {
-			delete(d.Env, name)
+	for _, name := range slices.Sorted(maps.Keys(d.Env)) {
+		if !d.foreign || d.given["env."+name].line == 0 || slices.Contains(named, name) {
+			continue
 		}
+		if slices.Contains([]string{"DOCKER_HOST", "DOCKER_CONTEXT", "CONTAINER_HOST", "CONTAINER_CONNECTION"}, name) {
+			return fmt.Errorf("env.%s can't be honoured: one engine runs all servers; set it in Bulkhead's own environment", name)
+		}
+		delete(d.Env, name)
 	}
 	return nil
 }

@@ -45,7 +45,11 @@ func TestDockerLineThatContradictsIsRefused(t *testing.T) {
 func TestClientsDockerLines(t *testing.T) {
 	cfg := mustLoad(t, newCaller(t), `{"mcpServers": {
 		"good": {"command": "docker", "args": ["run", "-i", "-e", "A", "a"], "env": {"A": "1", "FOR_THE_CLIENT": "2"}},
-		"bad": {"command": "docker", "args": ["run", "--privileged", "a"]}}}`)
+		"bad": {"command": "docker", "args": ["run", "--privileged", "a"]},
+		"elsewhere": {"command": "docker", "args": ["run", "a"], "env": {"DOCKER_CONTEXT": "other"}}}}`)
+	if _, err := cfg.Server("elsewhere"); err == nil || !strings.Contains(err.Error(), "DOCKER_CONTEXT can't be honoured") {
+		t.Errorf("got %v", err)
+	}
 	equal(t, mustServer(t, cfg, "good", "env=B=3").Env, map[string]string{"A": "1", "B": "3"})
 	if _, err := cfg.Server("bad"); err == nil || !strings.Contains(err.Error(), ":3: bad: docker run: --privileged can't be honoured") {
 		t.Errorf("got %v", err)

@@ -48,6 +48,11 @@ func (p *planner) addGrants() error {
 			return refuse(g, "%w", err).Fix("grant a path that you can open")
 		}
 		p.grants = append(p.grants, g)
+		// On macOS /tmp is a symlink, which the sandbox's own /tmp can't be.
+		if inPlace(g) && len(g.links) > 0 && g.links[0].Path == "/tmp" && g.named != "/tmp" {
+			g.target = g.named
+			p.grants = append(p.grants, g)
+		}
 	}
 	slices.SortStableFunc(p.grants, func(a, b grant) int { return strings.Compare(a.real, b.real) })
 	for _, g := range p.grants {
