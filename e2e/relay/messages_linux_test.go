@@ -158,9 +158,10 @@ func TestPipedRequestsAreAllAnswered(t *testing.T) {
 		lines = append(lines, fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"echo","arguments":{"text":"%s"}}}`, i, strings.Repeat("x", 500)))
 	}
 	// This SDK drops its open calls at the end of its input.
-	r := testbed.NewUser(t).RunWithInput(strings.Join(lines, "\n"), "run", "--", testbed.Sample(t), "legacy").Want(t, 0)
-	if n := strings.Count(r.Stdout, "echo xxx"); n != 500 {
-		t.Fatalf("%d answers", n)
+	u := testbed.NewUser(t)
+	r := u.RunWithInput(strings.Join(lines, "\n"), "run", "--", testbed.Sample(t), "legacy").Want(t, 0)
+	if n := strings.Count(r.Stdout, "echo xxx"); n != 500 || len(u.Audit(audit.ToolResult)) != n {
+		t.Fatalf("%d answers, %d on record", n, len(u.Audit(audit.ToolResult)))
 	}
 }
 

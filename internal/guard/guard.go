@@ -47,16 +47,19 @@ func (g Guard) Pass(c *exchange.Call, blocked func() []string) *exchange.Call {
 	}
 	return c.Via(c.Request, func(response *wire.Message, err error) {
 		record.Event = audit.ToolResult
-		failed := describe(&record, response, err)
+		if failed := describe(&record, response, err); !failed {
+			// This record can refuse nothing, so the client need not wait for it.
+			c.Reply(response, nil)
+			g.recordOrSay(record)
+			return
+		}
 		g.recordOrSay(record)
-		if failed {
-			switch targets := blocked(); {
-			case len(targets) == 0:
-			case err != nil:
-				err = fmt.Errorf("%w\n\n%s", err, note(targets))
-			default:
-				response = withNote(response, note(targets))
-			}
+		switch targets := blocked(); {
+		case len(targets) == 0:
+		case err != nil:
+			err = fmt.Errorf("%w\n\n%s", err, note(targets))
+		default:
+			response = withNote(response, note(targets))
 		}
 		c.Reply(response, err)
 	})
