@@ -40,6 +40,9 @@ type Spec struct {
 	State  string
 	View   view.View
 	Egress Egress
+	// Filter is set in the mode direct. The backend calls it with the sandbox's
+	// network namespace, and starts the command only if it succeeds.
+	Filter func(namespace *os.File) error
 	// LimitHit is told the first time that each limit is met.
 	LimitHit func(Limit)
 	// Notify tells the person how this start differs from the usual.

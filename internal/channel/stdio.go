@@ -94,16 +94,18 @@ type Launch struct {
 	OneOutput bool
 	// RootGroup is set if the command's group is the host's group 0.
 	RootGroup bool
+	// OwnNetwork is set if the sandbox has a link, so that the guest must leave its connections alone.
+	OwnNetwork bool
 }
 
 // Frame encodes the launch.
 func (l Launch) Frame() Frame {
-	return New(Start, strconv.Itoa(l.Threads), strconv.Itoa(l.WatchMemory), strconv.Itoa(l.WatchThreads), flag(l.OneOutput), flag(l.RootGroup))
+	return New(Start, strconv.Itoa(l.Threads), strconv.Itoa(l.WatchMemory), strconv.Itoa(l.WatchThreads), flag(l.OneOutput), flag(l.RootGroup), flag(l.OwnNetwork))
 }
 
 // ParseLaunch is the reverse of Launch.Frame.
 func ParseLaunch(f Frame) (Launch, error) {
-	l := Launch{Threads: f.Int(0), WatchMemory: f.Int(1), WatchThreads: f.Int(2), OneOutput: f.Field(3) != "", RootGroup: f.Field(4) != ""}
+	l := Launch{Threads: f.Int(0), WatchMemory: f.Int(1), WatchThreads: f.Int(2), OneOutput: f.Field(3) != "", RootGroup: f.Field(4) != "", OwnNetwork: f.Field(5) != ""}
 	if f.Kind != Start || min(l.Threads, l.WatchMemory, l.WatchThreads) < 0 {
 		return l, errMalformed
 	}

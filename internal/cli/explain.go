@@ -64,6 +64,12 @@ func explainTarget(m *manifest.Manifest, target string, asJSON bool) error {
 	if err != nil {
 		return err
 	}
+	// Unlike the gateway, the filter is not to be had everywhere, and a verdict without it would be empty.
+	if m.Network.Mode == manifest.Direct {
+		if refusal := explain.Describe(d, m).Refusal; refusal != nil {
+			return refusal.Within("a start would be refused")
+		}
+	}
 	verdict, err := egress.Explain(d, reach.WithOwnRule(m), target)
 	if err != nil {
 		return err

@@ -48,7 +48,8 @@ type Compartment struct {
 	network  *network
 	process  backend.Process
 	cleanUps []func()
-	done     chan struct{}
+	// started is closed once process is set, and done when all is over.
+	started, done chan struct{}
 
 	mu   sync.Mutex
 	exit Exit
@@ -79,10 +80,11 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 	if err != nil {
 		return nil, err
 	}
-	c := &Compartment{host: host, name: m.Name, limits: m.Limits, done: make(chan struct{})}
+	c := &Compartment{host: host, name: m.Name, limits: m.Limits, started: make(chan struct{}), done: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			c.cleanUp()
+			close(c.done)
 		}
 	}()
 	if c.secrets, err = secret.Resolve(ctx, host.Dirs, m.Secrets); err != nil {
@@ -116,6 +118,7 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 		c.recordRefusal(err)
 		return nil, err
 	}
+	close(c.started)
 	go c.finish()
 	return c, nil
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/egress"
 	"github.com/bulkhead/bulkhead/internal/environ"
+	"github.com/bulkhead/bulkhead/internal/filter"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
@@ -15,12 +16,13 @@ const trustDir = "/.bulkhead-ca"
 // network is a sandbox's way out, and the files that tell it so.
 type network struct {
 	egress *egress.Gate
+	filter *filter.Filter // in the mode direct
 	files  map[string]string
 }
 
 // openNetwork adds the variables that the way out needs to env.
 func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*network, error) {
-	gate, err := egress.New(egress.Config{Manifest: m, Secrets: c.secrets, Audit: c.host.Audit, Notify: c.host.Notify, Dirs: c.host.Dirs})
+	gate, err := egress.New(egress.Config{Manifest: m, Secrets: c.secrets, Audit: c.host.Audit, Notify: c.host.Notify, Dirs: c.host.Dirs, Filtered: InImage(m)})
 	if err != nil {
 		return nil, err
 	}
@@ -37,7 +39,7 @@ func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*netwo
 			env[variable] = file
 		}
 	}
-	return &network{gate, supplies.Files}, nil
+	return &network{egress: gate, files: supplies.Files}, nil
 }
 
 // UpdateNetwork applies the network rules of an edited manifest at once, and
@@ -50,6 +52,12 @@ func (c *Compartment) UpdateNetwork(m *manifest.Manifest) (restart string, err e
 	}
 	if restart, err = c.network.egress.Update(m); err != nil {
 		return "", err
+	}
+	if c.network.filter != nil {
+		if err := c.network.filter.Update(); err != nil {
+			c.Kill() // the gate has the new rules already, so the old manifest can't be kept
+			return "", err
+		}
 	}
 	return restart, c.process.SetHostPorts(c.network.egress.HostPorts())
 }

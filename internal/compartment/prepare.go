@@ -11,6 +11,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/environ"
+	"github.com/bulkhead/bulkhead/internal/filter"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/view"
@@ -51,6 +52,10 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 	var err error
 	if c.network, err = c.openNetwork(m, env); err != nil {
 		return spec, err
+	}
+	if m.Network.Mode == manifest.Direct {
+		c.notify(filter.Warning)
+		spec.Filter = c.attachFilter
 	}
 	request := view.Request{Manifest: m, Program: prog, Dirs: c.host.Dirs, Files: c.network.files}
 	if !opts.Throwaway {

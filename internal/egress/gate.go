@@ -136,7 +136,8 @@ func compile(m *manifest.Manifest, filtered bool) (*rule.Policy, error) {
 		return policy, err
 	}
 	if !filtered {
-		return nil, fault.NoSandbox("not_enforced", "the network mode direct can't be enforced here").Fix("use the mode all, which is TCP alone")
+		return nil, fault.NoSandbox("not_enforced", "network.mode: direct can be enforced only on a container's link").
+			Fix("use isolation: container, as root with a rootful engine; or network.mode: all, which is every outside address over TCP")
 	}
 	return policy, policy.Filterable()
 }

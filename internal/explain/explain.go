@@ -16,6 +16,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/filter"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
@@ -110,6 +111,9 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	r.refuse(err)
 	prog, err := r.resolve(d, m)
 	r.refuse(err)
+	if m.Network.Mode == manifest.Direct && r.Isolation != manifest.Process {
+		r.Warnings = append(r.Warnings, filter.Warning)
+	}
 	if r.Isolation == manifest.Process {
 		r.Network.Mode, r.UnixSockets = manifest.Direct, true
 		r.Warnings = append(r.Warnings, process.Warning)

@@ -68,7 +68,7 @@ func (r Report) network(p *page) {
 			manifest.None:      "none",
 			manifest.Allowlist: "allowlist: only what is allowed below, and its secrets' hosts",
 			manifest.All:       "all: every outside address, over TCP",
-			manifest.Direct:    "direct: a real network stack",
+			manifest.Direct:    "direct: a real network stack, TCP and UDP",
 		}[r.Network.Mode])
 	}
 	p.row("allow", r.Network.Allow...)

@@ -99,9 +99,11 @@ type reports struct {
 	told           uint64
 }
 
+func ringSize() int { return max(os.Getpagesize(), 16<<10) }
+
 func newReports() (r *reports, err error) {
 	r = new(reports)
-	r.ring, err = ebpf.NewMap(&ebpf.MapSpec{Name: "drops", Type: ebpf.RingBuf, MaxEntries: uint32(max(os.Getpagesize(), 16<<10))})
+	r.ring, err = ebpf.NewMap(&ebpf.MapSpec{Name: "drops", Type: ebpf.RingBuf, MaxEntries: uint32(ringSize())})
 	if err == nil {
 		r.overflow, err = ebpf.NewMap(&ebpf.MapSpec{Name: "overflow", Type: ebpf.Array, KeySize: 4, ValueSize: 8, MaxEntries: 1})
 	}

@@ -141,7 +141,8 @@ func (f *Filter) follow(changed <-chan struct{}) {
 }
 
 func (f *Filter) tell() {
-	for n := 1; ; n++ {
+	// Once closed it reads one ring's worth, even if the link lives on and drops more.
+	for n, last := 1, ringSize()/dropSize; last > 0; n++ {
 		d, err := f.reports.next()
 		if missed := f.reports.missed(); missed > 0 {
 			f.config.Overflow(missed)
@@ -155,7 +156,9 @@ func (f *Filter) tell() {
 		if policy != nil && !d.chatter() {
 			f.config.Dropped(d.verdict(policy, machine))
 		}
-		if n%perPause == 0 && !f.isClosed() {
+		if f.isClosed() {
+			last--
+		} else if n%perPause == 0 {
 			time.Sleep(pause)
 		}
 	}

@@ -16,6 +16,9 @@ import (
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
+// Survey describes this machine as a filter would find it.
+func Survey(d dirs.Dirs) (rule.Machine, error) { return survey(&netlink.Handle{}, d) }
+
 // survey counts broadcast and anycast addresses as the machine's own: TCP can't reach it there, but UDP can.
 func survey(host *netlink.Handle, d dirs.Dirs) (m rule.Machine, err error) {
 	add := func(ip net.IP) {

@@ -14,7 +14,7 @@ type Difference int
 const (
 	Same Difference = iota
 	// NetworkOnly is a change of mode, allow, deny or private, and nothing
-	// else, for a server whose traffic passes the gateway.
+	// else, for a server whose traffic passes the gateway, or the filter, as before.
 	NetworkOnly
 	Different
 )
@@ -26,7 +26,7 @@ func (m *Manifest) Compare(next *Manifest) Difference {
 	}
 	rest := *next
 	rest.Network, rest.Origin.StatesMode = m.Network, m.Origin.StatesMode
-	gated := m.Isolation != Process && m.Network.Mode != Direct && next.Network.Mode != Direct
+	gated := m.Isolation != Process && (m.Network.Mode == Direct) == (next.Network.Mode == Direct)
 	if gated && m.Network.CA == next.Network.CA && m.Digest() == rest.Digest() {
 		return NetworkOnly
 	}

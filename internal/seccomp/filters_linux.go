@@ -36,11 +36,6 @@ func Base() Filter {
 	))
 }
 
-// OldStatx is for gVisor of 2022, whose statx rejects the flag that ls and stat pass. The C library then uses fstatat.
-func OldStatx() Filter {
-	return program(ifEqual(unix.SYS_STATX, arg(2), ifAnyBit(unix.AT_NO_AUTOMOUNT, fail(unix.ENOSYS)), allow()))
-}
-
 // UnixSockets says how a server is kept from the host's Unix sockets.
 type UnixSockets int
 

@@ -35,7 +35,7 @@ func (g *guest) start() (err error) {
 	}
 	defer restore()
 
-	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Denied, SetID: unix.S_ISUID, Notify: g.spec.Resolver != ""}
+	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Denied, SetID: unix.S_ISUID, Notify: g.spec.Resolver != "" && !g.launch.OwnNetwork}
 	if g.launch.RootGroup {
 		policy.SetID |= unix.S_ISGID
 	}
@@ -67,9 +67,6 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 	}
 	if landlock >= 0 {
 		s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
-	}
-	if errors.Is(unix.Statx(unix.AT_FDCWD, "/", unix.AT_NO_AUTOMOUNT, 0, new(unix.Statx_t)), unix.EINVAL) {
-		s.Add("mend statx", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, forkexec.Address(s, seccomp.OldStatx().Program()))
 	}
 	var flags uintptr
 	if policy.Notify {

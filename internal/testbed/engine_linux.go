@@ -139,7 +139,7 @@ func (e *Engine) configureDocker(t testing.TB, runsc string) {
 	config, err := json.Marshal(map[string]any{
 		"data-root": e.dir + "/data", "exec-root": e.dir + "/run", "pidfile": e.dir + "/pid", "hosts": []string{"unix://" + e.dir + "/socket"},
 		"iptables": false, "ip-masq": false, "shutdown-timeout": 1, "exec-opts": []string{"native.cgroupdriver=cgroupfs"},
-		"runtimes": map[string]any{"runsc": map[string]any{"path": runsc, "runtimeArgs": []string{"--network=none", "--host-uds=open", "--host-fifo=open"}}},
+		"runtimes": map[string]any{"runsc": map[string]any{"path": runsc, "runtimeArgs": []string{"--network=none", "--host-uds=open", "--host-fifo=open"}}, "runsc-direct": map[string]any{"path": runsc}},
 	})
 	Must(t, err)
 	WriteFile(t, e.dir+"/daemon.json", string(config))

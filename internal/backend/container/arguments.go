@@ -17,7 +17,7 @@ const Label = "bulkhead.server"
 func (r *run) arguments() []string {
 	var args []string
 	if r.GVisor && r.engine.Kind == engine.Podman {
-		args = []string{"--runtime=" + gvisorRuntime, "--runtime-flag=network=none"}
+		args = []string{"--runtime=" + gvisorRuntime, "--runtime-flag=network=" + map[bool]string{true: "sandbox", false: "none"}[isDirect(r.spec.Manifest)]}
 	}
 	args = append(args, "run", "--rm", "--interactive", "--pull=never", "--log-driver=none", "--sig-proxy=false",
 		"--name="+r.folder.name, "--cidfile="+r.folder.idFile(), "--label="+Label+"="+r.spec.Manifest.Name,
@@ -30,7 +30,7 @@ func (r *run) arguments() []string {
 		args = append(args, "--pid=private", "--uts=private", "--image-volume=ignore", "--read-only-tmpfs=false", "--systemd=false",
 			"--unsetenv-all", "--http-proxy=false", "--no-hosts", "--passwd=false", "--detach-keys=")
 	} else if r.GVisor {
-		args = append(args, "--runtime="+gvisorRuntime)
+		args = append(args, "--runtime="+runtimeName(r.engine, r.spec.Manifest))
 	}
 	args = append(args, r.networkArguments()...)
 	args = append(args, r.user.arguments...)
@@ -42,7 +42,11 @@ func (r *run) arguments() []string {
 }
 
 func (r *run) networkArguments() []string {
-	return []string{"--network=none", "--sysctl=net.ipv4.ip_unprivileged_port_start=0"}
+	network := "--network=none"
+	if isDirect(r.spec.Manifest) {
+		network = "--network=bridge"
+	}
+	return []string{network, "--sysctl=net.ipv4.ip_unprivileged_port_start=0"}
 }
 
 func (m mount) argument(kind engine.Kind) string {

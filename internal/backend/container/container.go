@@ -42,11 +42,12 @@ func (b Backend) Check(m *manifest.Manifest) (backend.Enforcement, error) {
 }
 
 func (b Backend) supported(e *engine.Engine, m *manifest.Manifest) error {
-	if m.Network.Mode == manifest.Direct {
-		return fault.NoSandbox("not_enforced", "a container can't enforce network.mode: direct").
-			Fix("use network.mode: all, which is every outside address over TCP")
+	if isDirect(m) {
+		if err := b.supportsDirect(e, m); err != nil {
+			return err
+		}
 	}
-	if b.GVisor && e.Kind == engine.Docker && !slices.Contains(e.Runtimes, gvisorRuntime) {
+	if b.GVisor && e.Kind == engine.Docker && !slices.Contains(e.Runtimes, runtimeName(e, m)) {
 		return fault.NoSandbox("no_runsc", "%s has no runtime named %s", e, gvisorRuntime).
 			Fix("install gVisor, then: sudo runsc install -- --network=none && sudo systemctl restart docker")
 	}
@@ -56,7 +57,7 @@ func (b Backend) supported(e *engine.Engine, m *manifest.Manifest) error {
 // notes says where a container is narrower than the native sandbox.
 func (b Backend) notes(e *engine.Engine, m *manifest.Manifest) []string {
 	notes := []string{"it runs under " + e.String() + ", on the image's programs and not this machine's"}
-	if m.Network.Mode != manifest.None {
+	if m.Network.Mode != manifest.None && !isDirect(m) {
 		notes = append(notes, "narrower than native: connections pass over the container's standard streams, which is slower, and names resolve to 127.198.x.x")
 		if b.GVisor {
 			notes = append(notes, "narrower than native: an address other than localhost, and an unusual port that no rule names, are reached only through proxy.bulkhead.internal:3128")

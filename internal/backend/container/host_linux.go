@@ -3,6 +3,7 @@ package container
 import (
 	"io/fs"
 	"os"
+	"os/exec"
 	"strings"
 	"syscall"
 
@@ -50,4 +51,11 @@ func identify(info fs.FileInfo) channel.FileID {
 func ownerOf(info fs.FileInfo) (uid, gid int) {
 	stat := info.Sys().(*syscall.Stat_t)
 	return int(stat.Uid), int(stat.Gid)
+}
+
+// misleadsOldRunsc reports whether a new network namespace has the file by which an old runsc knows the host's.
+func misleadsOldRunsc() bool {
+	cmd := exec.Command("/bin/sh", "-c", "test -e /proc/sys/net/core/rmem_default")
+	cmd.Env, cmd.SysProcAttr = []string{}, &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET}
+	return cmd.Run() == nil
 }

@@ -23,3 +23,5 @@ func hostBootID() string { return "" }
 func identify(fs.FileInfo) channel.FileID { return channel.FileID{} }
 
 func ownerOf(fs.FileInfo) (uid, gid int) { return ordinaryID, ordinaryID }
+
+func misleadsOldRunsc() bool { return false }

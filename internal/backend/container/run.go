@@ -86,7 +86,11 @@ func (r *run) verify(facts channel.Facts) (channel.Launch, error) {
 	if !held.pids {
 		launch.WatchThreads = limits.MaxPids()
 	}
-	return launch, held.refuse(r.engine, limits)
+	launch.OwnNetwork = isDirect(r.spec.Manifest)
+	if err := held.refuse(r.engine, limits); err != nil || !launch.OwnNetwork {
+		return launch, err
+	}
+	return launch, r.filter()
 }
 
 // End implements attach.Carrier.

@@ -1,6 +1,7 @@
 package gvisor
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -48,15 +49,16 @@ func plan(entries []view.Entry, scratchSize int64, exact bool) bundle {
 		for _, known := writable[above]; !known; _, known = writable[above] {
 			above = path.Dir(above)
 		}
+		execution := map[bool]string{true: "noexec", false: "exec"}[e.NoExec]
 		switch {
 		case e.Kind == view.Scratch && isEmpty(e, entries) && utf8.ValidString(e.Path):
 			// gVisor's own tmpfs is far quicker than one of the host's.
 			b.mounts = append(b.mounts, object{"destination": e.Path, "type": "tmpfs", "source": "tmpfs",
-				"options": []string{"mode=0700", fmt.Sprint("size=", scratchSize)}})
-		case e.Path == "/dev/shm", // gVisor's /dev covers the root's
+				"options": []string{"mode=0700", fmt.Sprint("size=", cmp.Or(e.Size, scratchSize)), execution}})
+		case e.NoExec, e.Path == "/dev/shm", // gVisor's /dev covers the root's
 			exact && e.Writable != writable[above] && !isLink(e):
 			b.mounts = append(b.mounts, object{"destination": e.Path, "type": "bind", "source": guest.StagedSource(len(b.sources)),
-				"options": []string{"rbind", map[bool]string{true: "rw", false: "ro"}[e.Writable]}})
+				"options": []string{"rbind", map[bool]string{true: "rw", false: "ro"}[e.Writable], execution}})
 			b.sources, writable[e.Path] = append(b.sources, e.Path), e.Writable
 		}
 	}
@@ -94,6 +96,7 @@ func (b bundle) config() ([]byte, error) {
 // its namespace, so that is what the user is called there.
 func stagedEntries(spec backend.Spec) []view.Entry {
 	entries := slices.Clone(spec.View.Entries)
+	uid, gid := cmp.Or(spec.Manifest.User, os.Getuid()), cmp.Or(spec.Manifest.User, os.Getgid())
 	for i, e := range entries {
 		if e.Kind != view.File {
 			continue
@@ -102,9 +105,9 @@ func stagedEntries(spec backend.Spec) []view.Entry {
 		case "/etc/resolv.conf":
 			entries[i].Data = attach.ResolvConf(spec.Egress)
 		case "/etc/passwd":
-			entries[i].Data = strings.Replace(e.Data, fmt.Sprintf(":x:%d:%d:", os.Getuid(), os.Getgid()), ":x:0:0:", 1)
+			entries[i].Data = strings.Replace(e.Data, fmt.Sprintf(":x:%d:%d:", uid, gid), ":x:0:0:", 1)
 		case "/etc/group":
-			entries[i].Data = strings.Replace(e.Data, fmt.Sprintf(":x:%d:", os.Getgid()), ":x:0:", 1)
+			entries[i].Data = strings.Replace(e.Data, fmt.Sprintf(":x:%d:", gid), ":x:0:", 1)
 		}
 	}
 	return entries

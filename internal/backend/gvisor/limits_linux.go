@@ -50,22 +50,23 @@ func findRunsc() (string, error) {
 }
 
 func cgroupLimits(l manifest.Limits) cgroup.Limits {
-	return cgroup.Limits{Memory: l.MaxMemory(), CPU: l.CPU, Pids: ownThreads + threadsPerTask*min(l.MaxPids(), 1<<22)}
+	return cgroup.Limits{Memory: l.MaxMemory(), CPU: l.MaxCPU(), Pids: ownThreads + threadsPerTask*min(l.MaxPids(), 1<<22)}
 }
 
 // enforcement refuses a limit that the user set and no kernel can hold.
 func enforcement(l manifest.Limits, support cgroup.Support) (backend.Enforcement, error) {
 	e := backend.Enforcement{Memory: "a watchdog, not the kernel", CPU: "no cap", Pids: "RLIMIT_NPROC in gVisor's kernel",
-		Notes: []string{"under gVisor a connection must be made by name, or to a granted port of localhost"}}
+		Notes: []string{"narrower than native: an address other than localhost, and an unusual port that no rule names, are reached only through proxy.bulkhead.internal:3128",
+			"it sees itself as uid 0, without capabilities; on this machine it has your uid"}}
 	var loose []string
 	if support.Memory {
 		e.Memory = support.Kind + ", gVisor's own use included"
 	} else if l.Memory != 0 {
 		loose = append(loose, "limits.memory")
 	}
-	if l.CPU != 0 {
+	if l.MaxCPU() != 0 {
 		if e.CPU = support.Kind; !support.CPU {
-			e.CPU, loose = "not enforced", append(loose, "limits.cpu")
+			e.CPU, loose = "not enforced", append(loose, "limits.cpu") // there is no watchdog for a default to rest on
 		}
 	}
 	if support.Lacks != nil {

@@ -43,7 +43,7 @@ func (Backend) Check(m *manifest.Manifest) (backend.Enforcement, error) {
 func supported(m *manifest.Manifest) error {
 	if m.Network.Mode == manifest.Direct {
 		return fault.NoSandbox("not_enforced", "the native sandbox can't enforce network.mode: direct").
-			Fix("use network.mode: all, which is every outside address over TCP")
+			Fix("use isolation: container, as root with a rootful engine; or network.mode: all, which is every outside address over TCP")
 	}
 	if guest.LandlockABI() < guest.MinLandlock {
 		return fault.NoSandbox("no_landlock", "this kernel has no Landlock, or only its first version").
