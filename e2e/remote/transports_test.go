@@ -156,3 +156,14 @@ func TestFailuresNameTheirCause(t *testing.T) {
 		t.Errorf("the URL is shown: %v", r)
 	}
 }
+
+func TestALoginIsAskedForAfterARefusedInitialize(t *testing.T) {
+	far := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("Mcp-Method") == "" {
+			modern(newServer()).ServeHTTP(w, r)
+		} else {
+			w.WriteHeader(http.StatusUnauthorized)
+		}
+	}))
+	echo(configure(testbed.NewUser(t), far.URL)).Want(t, 1, "bulkhead login far")
+}

@@ -45,6 +45,10 @@ func (in *Instance) greet(l *link, hello *wire.Message, opener *exchange.Call) (
 	}
 	select {
 	case probe := <-send(l, bridge.Discover(hello), nil):
+		// A modern server may refuse initialize before it asks for a login.
+		if probe.Err != nil && in.server.Manifest().Remote != nil {
+			return greeting{}, probe.Err
+		}
 		if discovered, _ := probe.Result(); speaksModern(discovered.Get("supportedVersions")) {
 			b := bridge.NewModernServer(l.ctx, l, in.opts.Client, hello, discovered)
 			return greeting{peer: b, response: wire.NewResult(hello.ID, b.Greeting)}, nil
