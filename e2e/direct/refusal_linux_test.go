@@ -20,7 +20,7 @@ func TestRefusedWhereThereIsNoLink(t *testing.T) {
 
 func TestRulesThatPacketsCannotShowAreRefused(t *testing.T) {
 	u := testbed.NewUser(t)
-	u.Env = append(u.Env, "TOKEN=not-a-real-token")
+	u.Env = append(u.Env, "TOKEN=not-a-real-token", "PATH="+t.TempDir()) // no engine is needed to say so
 	for cause, grant := range map[string][]string{
 		`rule by name "example.test"`:    {"--allow", "example.test"},
 		`rule by name "*.example.test"`:  {"--deny", "*.example.test"},

@@ -45,6 +45,9 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 		return nil, err
 	}
 	if InImage(m) {
+		if err := filterable(m); err != nil {
+			return nil, err
+		}
 		return container.Backend{GVisor: Isolation(m) == manifest.GVisor}, nil
 	}
 	if m.Image != "" {

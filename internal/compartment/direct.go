@@ -6,7 +6,24 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/filter"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/rule"
 )
+
+// filterable refuses the mode direct for its rules, or for want of privilege, before an image is pulled for it.
+func filterable(m *manifest.Manifest) error {
+	if m.Network.Mode != manifest.Direct {
+		return nil
+	}
+	policy, err := rule.Compile(m)
+	if err != nil {
+		return err
+	}
+	if err := policy.Filterable(); err != nil {
+		return err
+	}
+	return filter.Check()
+}
 
 // attachFilter is the backend.Spec.Filter of a sandbox in the mode direct.
 func (c *Compartment) attachFilter(namespace *os.File) (err error) {

@@ -43,7 +43,7 @@ func (b Backend) Check(m *manifest.Manifest) (backend.Enforcement, error) {
 
 func (b Backend) supported(e *engine.Engine, m *manifest.Manifest) error {
 	if isDirect(m) {
-		if err := b.supportsDirect(e, m); err != nil {
+		if err := b.supportsDirect(e); err != nil {
 			return err
 		}
 	}

@@ -11,9 +11,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/fault"
-	"github.com/bulkhead/bulkhead/internal/filter"
 	"github.com/bulkhead/bulkhead/internal/manifest"
-	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
 const (
@@ -26,20 +24,10 @@ const (
 func isDirect(m *manifest.Manifest) bool { return m.Network.Mode == manifest.Direct }
 
 // supportsDirect refuses before a container is made. Only a start shows whether its link ends on this machine.
-func (b Backend) supportsDirect(e *engine.Engine, m *manifest.Manifest) error {
-	policy, err := rule.Compile(m)
-	if err == nil {
-		err = policy.Filterable()
-	}
-	if err != nil {
-		return err
-	}
+func (b Backend) supportsDirect(e *engine.Engine) error {
 	if e.Rootless {
 		return fault.NoSandbox("no_filter", "network.mode: direct needs a veth to put its filter on, and the engine (%s) makes none", e).
 			Fix("run Bulkhead as root with a rootful engine" + orTCP)
-	}
-	if err := filter.Check(); err != nil {
-		return err
 	}
 	// Its own refusal, under Docker, would leave its processes behind.
 	if b.GVisor && gvisor.Outdated() && misleadsOldRunsc() {

@@ -66,8 +66,11 @@ func enforcement(l manifest.Limits, support cgroup.Support) (backend.Enforcement
 	}
 	if l.MaxCPU() != 0 {
 		if e.CPU = support.Kind; !support.CPU {
-			e.CPU, loose = "not enforced", append(loose, "limits.cpu") // there is no watchdog for a default to rest on
+			e.CPU = "not enforced"
 		}
+	}
+	if l.CPU != 0 && !support.CPU {
+		loose = append(loose, "limits.cpu")
 	}
 	if support.Lacks != nil {
 		e.Notes = append(e.Notes, support.Lacks.Error())

@@ -51,6 +51,9 @@ func (Backend) Start(ctx context.Context, spec backend.Spec) (backend.Process, e
 	if !s.support.Memory {
 		launch.WatchMemory = int(limits.MaxMemory())
 	}
+	if limits.CPU == 0 && limits.MaxCPU() != 0 && !s.support.CPU {
+		spec.Notify("under gVisor without a cgroup, nothing holds it to its default share of the CPU")
+	}
 	// runsc keeps the host's sockets from the server, so the guest needn't deny it its own.
 	inside := *spec.Manifest
 	inside.UnixSockets, spec.Manifest = true, &inside
