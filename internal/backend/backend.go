@@ -8,6 +8,7 @@ import (
 	"net/netip"
 	"os"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/view"
 )
@@ -36,8 +37,8 @@ type Spec struct {
 	Env      []string
 	// Image is the root of a container. A Path without a slash is looked up there.
 	Image string
-	// State is Bulkhead's state folder, for what a backend must keep on disk.
-	State  string
+	// Dirs is for what a backend must keep on disk.
+	Dirs   dirs.Dirs
 	View   view.View
 	Egress Egress
 	// Filter is set in the mode direct. The backend calls it with the sandbox's

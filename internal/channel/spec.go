@@ -19,14 +19,14 @@ type Spec struct {
 	UnixSockets bool
 }
 
-const specFields, entryFields = 8, 8
+const specFields, entryFields = 8, 9
 
 // Frame encodes the spec. No argument or variable can hold a NUL, so that ends each.
 func (s Spec) Frame() Frame {
 	f := New(Build, s.Path, s.Dir, joinNUL(s.Args), joinNUL(s.Env), strconv.FormatInt(s.ScratchSize, 10),
 		s.Resolver, flag(s.Subprocess), flag(s.UnixSockets))
 	for _, e := range s.Entries {
-		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private), strconv.FormatInt(e.Size, 10), flag(e.NoExec))
+		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private), strconv.FormatInt(e.Size, 10), flag(e.NoExec), e.Source)
 	}
 	return f
 }
@@ -44,7 +44,7 @@ func ParseSpec(f Frame) (Spec, error) {
 		size, sizeErr := strconv.ParseInt(v[6], 10, 64)
 		err = errors.Join(err, sizeErr)
 		s.Entries = append(s.Entries, view.Entry{Kind: view.Kind(v[0]), Path: v[1], Data: v[2], Dir: v[3] != "", Writable: v[4] != "", Private: v[5] != "",
-			Size: size, NoExec: v[7] != ""})
+			Size: size, NoExec: v[7] != "", Source: v[8]})
 	}
 	return s, err
 }

@@ -60,6 +60,11 @@ func explainTarget(m *manifest.Manifest, target string, asJSON bool) error {
 	if compartment.Isolation(m) == manifest.Process {
 		return fault.Usage("isolation: process has no network rules: the server can reach everything").Fix("use isolation: auto")
 	}
+	if compartment.Isolation(m) == manifest.WASM {
+		if _, err := compartment.Choose(m); err != nil {
+			return err
+		}
+	}
 	d, err := dirs.Find()
 	if err != nil {
 		return err

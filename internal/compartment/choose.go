@@ -9,8 +9,10 @@ import (
 	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
 	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/backend/wasm"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
 )
 
 // Isolation is the kind of sandbox that the manifest gets. Auto never means process.
@@ -18,6 +20,8 @@ func Isolation(m *manifest.Manifest) manifest.Isolation {
 	switch {
 	case m.Isolation != manifest.Auto && m.Isolation != "":
 		return m.Isolation
+	case m.Image == "" && program.IsModule(m.Command, m.Dir):
+		return manifest.WASM
 	case runtime.GOOS == "linux" && m.Image == "":
 		return manifest.Native
 	}
@@ -58,6 +62,8 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 		return native.Backend{}, nil
 	case manifest.GVisor:
 		return gvisor.Backend{}, nil
+	case manifest.WASM:
+		return wasm.Backend{}, wasm.Admit(m)
 	case manifest.Process:
 		_, err := process.Backend{}.Check(m)
 		return process.Backend{}, err
@@ -65,4 +71,15 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 		return nil, fault.NoSandbox("not_enforced", "this version of Bulkhead has no isolation: %s", kind).
 			Fix("use isolation: native, on Linux, or container")
 	}
+}
+
+// Suits refuses a module on a backend for native programs, and the reverse.
+func Suits(chosen backend.Backend, prog program.Program) error {
+	switch _, takesModules := chosen.(wasm.Backend); {
+	case takesModules == prog.Module:
+		return nil
+	case takesModules:
+		return wasm.NotModule(prog.Path)
+	}
+	return fault.NoSandbox("needs_wasm", "%s is WebAssembly, which only isolation: wasm can run", prog.Path).Fix("use isolation: wasm, or auto")
 }

@@ -77,6 +77,9 @@ func (e Exit) String() string {
 func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err error) {
 	m := opts.Manifest
 	chosen, err := Choose(m)
+	if err == nil {
+		err = Suits(chosen, opts.Program)
+	}
 	if err != nil {
 		return nil, err
 	}

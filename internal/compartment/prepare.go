@@ -20,7 +20,7 @@ import (
 // prepare makes all of the spec but its streams.
 func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, error) {
 	m, prog := opts.Manifest, opts.Program
-	spec := backend.Spec{Manifest: m, Path: prog.Path, Args: prog.Args, Image: prog.Image, State: c.host.Dirs.State, LimitHit: c.limitHit, Notify: c.notify}
+	spec := backend.Spec{Manifest: m, Path: prog.Path, Args: prog.Args, Image: prog.Image, Dirs: c.host.Dirs, LimitHit: c.limitHit, Notify: c.notify}
 	separator := string(os.PathListSeparator)
 	if prog.Image != "" {
 		separator = ":"

@@ -114,6 +114,10 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	if m.Network.Mode == manifest.Direct && r.Isolation != manifest.Process {
 		r.Warnings = append(r.Warnings, filter.Warning)
 	}
+	r.refuse(compartment.Suits(chosen, prog))
+	if r.Isolation == manifest.WASM {
+		r.Subprocess = false
+	}
 	if r.Isolation == manifest.Process {
 		r.Network.Mode, r.UnixSockets = manifest.Direct, true
 		r.Warnings = append(r.Warnings, process.Warning)

@@ -100,6 +100,8 @@ func (r Report) limits(p *page) {
 	p.row("time-out", r.Limits.Timeout+" for a call without progress")
 	if r.Files != nil {
 		p.row("subprocesses", map[bool]string{true: "allowed, inside the sandbox", false: "forbidden"}[r.Subprocess])
+	}
+	if r.Files != nil && r.Isolation != manifest.WASM {
 		p.row("unix sockets", map[bool]string{true: "its own, and those below its grants", false: "only its own"}[r.UnixSockets])
 	}
 }

@@ -100,10 +100,10 @@ func (r *root) add(e view.Entry, scratchSize int64) error {
 			err = unix.MountSetattr(tree, "", unix.AT_EMPTY_PATH, &unix.MountAttr{Attr_set: unix.MOUNT_ATTR_NOEXEC})
 		}
 	case e.Writable:
-		tree, err = cloneTree(unix.AT_FDCWD, e.Path, inert)
+		tree, err = cloneTree(unix.AT_FDCWD, e.Host(), inert)
 		defer unix.Close(tree)
 	default:
-		tree, err = cloneTree(unix.AT_FDCWD, e.Path, inert|readOnly)
+		tree, err = cloneTree(unix.AT_FDCWD, e.Host(), inert|readOnly)
 		defer unix.Close(tree)
 	}
 	if err != nil {

@@ -12,6 +12,8 @@ type Program struct {
 	// Path is the absolute path to execute; Args includes the program's own name.
 	Path string   `json:"path"`
 	Args []string `json:"args"`
+	// Module is set if Path is WebAssembly. It sees neither the system nor its own file.
+	Module bool `json:"module,omitempty"`
 	// Image is set if the program runs on an image's system folders, not the
 	// host's. Path is then a path there, or a name to look up there.
 	Image string `json:"image,omitempty"`
@@ -54,6 +56,9 @@ func (c Caller) Resolve(argv []string) (Program, error) {
 		return Program{}, fault.Usage("there is no command to run").Fix("name one after --")
 	}
 	r := newResolver(c)
+	if IsModule(argv, c.Dir) {
+		return r.webAssembly(argv)
+	}
 	path, err := r.find(argv[0])
 	if err != nil {
 		return Program{}, err

@@ -22,11 +22,16 @@ func Binary(t testing.TB) string {
 // each test process.
 func Build(t testing.TB, pkg string) string {
 	t.Helper()
-	out := filepath.Join(Root(t), ".cache", "bin", path.Base(pkg))
+	return build(t, pkg, filepath.Join("bin", path.Base(pkg)), "CGO_ENABLED=0")
+}
+
+func build(t testing.TB, pkg, name string, env ...string) string {
+	t.Helper()
+	out := filepath.Join(Root(t), ".cache", name)
 	if _, ok := built.Load(pkg); !ok {
 		exclusively(t, "build", func() {
 			if _, ok := built.Load(pkg); !ok {
-				setUp(t, Root(t), []string{"CGO_ENABLED=0"}, "go", "build", "-o", out, pkg)
+				setUp(t, Root(t), env, "go", "build", "-o", out, pkg)
 				built.Store(pkg, true)
 			}
 		})

@@ -48,7 +48,7 @@ func planOn(system string, req Request) (View, error) {
 			p.homes = append(p.homes, r.real)
 		}
 	}
-	if p.Program.Image == "" {
+	if p.Program.Image == "" && !p.Program.Module {
 		p.addSystem()
 	}
 	p.addScratch()
@@ -69,7 +69,9 @@ func planOn(system string, req Request) (View, error) {
 	if err != nil {
 		return View{}, err
 	}
-	p.addFiles(home)
+	if !p.Program.Module {
+		p.addFiles(home)
+	}
 	p.tree.pin()
 	entries := p.tree.sorted()
 	if system == "windows" {

@@ -42,7 +42,7 @@ func (p *planner) leaveOutPrivate(dir string, children []fs.DirEntry) error {
 
 func (p *planner) addRuntime() error {
 	paths := p.Program.Runtime
-	if p.Program.Image == "" {
+	if p.Program.Image == "" && !p.Program.Module {
 		paths = slices.Concat(paths, []string{p.Program.Path})
 	}
 	for _, path := range paths {

@@ -75,7 +75,7 @@ func (b Backend) Start(ctx context.Context, spec backend.Spec) (backend.Process,
 	if err != nil {
 		return nil, err
 	}
-	sweep(e, spec.State)
+	sweep(e, spec.Dirs.State)
 	process, err := b.startOn(ctx, e, spec)
 	if err == nil || !slices.Contains([]string{attach.CodeNoGuest, "no_runsc"}, fault.From(err).Code) {
 		return process, err

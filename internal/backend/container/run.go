@@ -44,7 +44,7 @@ func (r *run) start(ctx context.Context) (backend.Process, error) {
 	if r.user, err = chooseUser(r.engine, r.spec.View, r.GVisor); err != nil {
 		return nil, err
 	}
-	if r.folder, err = newFolder(r.engine, r.spec.State); err != nil {
+	if r.folder, err = newFolder(r.engine, r.spec.Dirs.State); err != nil {
 		return nil, fault.NoSandbox("state_unwritable", "can't make the container's folder: %w", err).
 			Fix("make it writable, or set BULKHEAD_HOME to a folder that is")
 	}
