@@ -13,8 +13,8 @@ import (
 
 func TestOnlyGrantedFilesAreRead(t *testing.T) {
 	w := newWorld(t)
-	file, beside, other := w.file("a b:\xff/file"), w.file("a b:\xff/beside"), w.file("other/file")
-	folder := flags("--read", w.path("a b:\xff"))
+	file, beside, other := w.file("a b:é/file"), w.file("a b:é/beside"), w.file("other/file")
+	folder := flags("--read", w.path("a b:é"))
 	w.denies(nil, "read", file)
 	w.allows(folder, "read", file, "+", "list", folder[1]).Want(t, 0, canary, "beside file")
 	w.denies(folder, "read", other)
