@@ -37,7 +37,7 @@ func Flags() []Flag {
 		{Name: "ca", key: "network.ca", Help: "also trust the certificates in the PEM `FILE`"},
 		{Name: "secret", Help: "broker the variable NAME toward its hosts, as `NAME@HOST[,HOST]` (repeats)"},
 		{Name: "expose-secret", Help: "hand over the variable `NAME` as it is, and mask it in logs (repeats)"},
-		{Name: "isolation", key: "isolation", Help: "the `KIND` of sandbox: auto, native, container, gvisor or process"},
+		{Name: "isolation", key: "isolation", Help: "the `KIND` of sandbox: auto, native, container, gvisor, wasm or process"},
 		{Name: "image", key: "image", Help: "run it in a container made from the image `REF`"},
 		{Name: "memory", key: "limits.memory", Help: "limit memory to `SIZE`, such as 256MiB (default 2GiB)"},
 		{Name: "cpu", key: "limits.cpu", Help: "limit CPU to `CORES`, such as 0.5"},
