@@ -85,7 +85,7 @@ func TestBakingIsConfinedAndLeavesNothingInTheImage(t *testing.T) {
 		if listing := w.run("exec --image mcp-sandbox/quiet"+find).Want(t, 0, "cli.js").Stdout; strings.Contains(listing, "/ran") {
 			t.Error("an install script ran")
 		}
-		w.run("install --name loud --install-scripts" + flags).Want(t, 0)
+		w.run("install --name loud --install-scripts"+flags).Want(t, 0)
 		content := w.run("exec --image mcp-sandbox/loud -- sh -c", "find /opt; cat $(find /opt -type f)").Want(t, 0, "npm_lifecycle_event=postinstall").Stdout
 		content += w.inspect("mcp-sandbox/loud", "{{json .}}")
 		for _, leak := range []string{token, secret, "CERTIFICATE", "BULKHEAD_REGISTRY", "/opt/mcp.given\n"} {
