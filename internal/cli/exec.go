@@ -30,6 +30,9 @@ func execCommand() *cobra.Command {
 		if m.Remote != nil {
 			return fault.Usage("%s is a remote server, and has no command to execute", m.Name).Fix("use: bulkhead run %s", m.Name)
 		}
+		if m.Builtin != "" {
+			return fault.Usage("%s is built in, and has no command to execute", m.Name).Fix("use: bulkhead run %s", m.Name)
+		}
 		return execute(cmd.Context(), m)
 	}
 	return cmd

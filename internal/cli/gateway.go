@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/term"
 
+	"github.com/bulkhead/bulkhead/internal/code"
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway"
@@ -31,16 +32,21 @@ type servers struct {
 	// stderr says where a server's stderr is shown, beside its log.
 	stderr func(server string) io.Writer
 	board  *status.Board
+	code   *code.Shared
 
 	logs sync.Map // by server
 	last atomic.Pointer[stdio.Server]
 }
 
-var _ instance.Sandboxed = (*stdio.Server)(nil)
+var (
+	_ instance.Sandboxed = (*stdio.Server)(nil)
+	_ instance.Sandboxed = (*code.Server)(nil)
+	_ instance.Holder    = (*code.Server)(nil)
+)
 
 func openServers(ctx context.Context, stderr func(server string) io.Writer) (*servers, error) {
 	host, err := openHost()
-	return &servers{ctx: ctx, host: host, stderr: stderr, board: status.NewBoard()}, err
+	return &servers{ctx: ctx, host: host, stderr: stderr, board: status.NewBoard(), code: code.NewShared()}, err
 }
 
 func ownStderr(string) io.Writer { return os.Stderr }
@@ -52,6 +58,9 @@ func (s *servers) instanceHost() instance.Host {
 func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {
 	if m.Remote != nil {
 		return remote.Dial(ctx, s.host, m)
+	}
+	if m.Builtin != "" {
+		return s.code.Start(ctx, s.host, m)
 	}
 	log, _ := s.logs.LoadOrStore(m.Name, status.NewLog(s.host.Dirs.State, m.Name))
 	server, err := stdio.Start(ctx, s.host, m, tee{log.(io.Writer), s.stderr(m.Name)}, s.ctx.Done())

@@ -100,7 +100,7 @@ func serversToInstall(cmd *cobra.Command, flags *serverFlags, args []string) ([]
 }
 
 func installServer(ctx context.Context, host compartment.Host, m *manifest.Manifest) (install.Status, error) {
-	if m.Remote != nil {
+	if m.Remote != nil || m.Builtin != "" {
 		return install.Status{}, nil
 	}
 	if _, err := compartment.Choose(m); err != nil {

@@ -17,6 +17,7 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		runCommand(),
 		serveCommand(),
+		codeCommand(),
 		execCommand(),
 		installCommand(),
 		toolsCommand(),

@@ -29,7 +29,7 @@ func runCommand() *cobra.Command {
 		if err != nil {
 			return refuse(ctx, http, err)
 		}
-		return run(ctx, m, flags, http)
+		return run(ctx, cmd.Name(), m, flags, http)
 	}
 	return cmd
 }
@@ -41,7 +41,7 @@ func refuseBadFlags(cmd *cobra.Command, http *httpFlags) {
 	})
 }
 
-func run(ctx context.Context, m *manifest.Manifest, flags *serverFlags, http *httpFlags) error {
+func run(ctx context.Context, command string, m *manifest.Manifest, flags *serverFlags, http *httpFlags) error {
 	overHTTP, err := http.chosen()
 	if err != nil {
 		return refuse(ctx, http, err)
@@ -54,7 +54,7 @@ func run(ctx context.Context, m *manifest.Manifest, flags *serverFlags, http *ht
 	if err != nil {
 		return refuse(ctx, http, err)
 	}
-	live := &liveConfig{command: "run", config: flags.loaded}
+	live := &liveConfig{command: command, config: flags.loaded}
 	if live.config != nil {
 		go live.follow(ctx, func(cfg *config.Config) error {
 			next, err := cfg.Server(m.Name, flags.grants...)

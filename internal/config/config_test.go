@@ -315,7 +315,7 @@ func TestUnenforcedKeysMarkOnlyTheirServer(t *testing.T) {
 		"command: x, tools: {pin: on}, trust: verified":                            {"tools.pin", "trust"},
 		"command: x, network: {idle: none}, install: {allow: [example.com]}":       {"network.idle", "install.allow"},
 		"command: x, url: 'http://localhost:80'":                                   {"command with url"},
-		"builtin: code":                                                            {"builtin"},
+		"builtin: code":                                                            nil,
 		"command: x, tools: {pin: off}":                                            nil,
 	} {
 		cfg := mustLoad(t, c, "servers: {a: {"+entry+"}, b: {command: x}}")

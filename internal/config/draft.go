@@ -202,6 +202,11 @@ func (d *draft) finish() {
 
 // finishKind decides between a command and a remote server, and refuses the other's keys.
 func (d *draft) finishKind() {
+	for _, key := range []string{"command", "args"} {
+		if d.has("builtin") && d.has(key) {
+			d.refuse(key, "has no effect on a built-in server; remove it")
+		}
+	}
 	switch {
 	case d.has("command") && d.has("url"):
 		d.unenforced("command with url")

@@ -220,7 +220,7 @@ func (e *Edit) redo(data []byte) (*Edit, error) {
 		return nil, err
 	}
 	was, is := e.before.meaning(e.server, nil), now.meaning(again.server, nil)
-	same := slices.Equal(was.Command, is.Command) && was.Image == is.Image && slices.Equal(was.Container.Args, is.Container.Args) &&
+	same := slices.Equal(was.Command, is.Command) && was.Builtin == is.Builtin && was.Image == is.Image && slices.Equal(was.Container.Args, is.Container.Args) &&
 		was.remote.URL == is.remote.URL
 	for _, c := range again.Changes {
 		same = same && slices.ContainsFunc(e.Changes, func(shown Change) bool {

@@ -68,6 +68,7 @@ var keys = sync.OnceValue(func() []key {
 	return slices.Concat([]key{
 		{"command", one, local, (*draft).setCommand},
 		{"args", words, local, (*draft).addArg},
+		{"builtin", one, local, into(func(d *draft) *string { return &d.Builtin }, func(s string) (string, error) { return parseChoice(s, manifest.BuiltinCode) })},
 		{"disabled", one, both, into(func(d *draft) *bool { return &d.disabled }, parseBool)},
 		{"isolation", one, local, into(func(d *draft) *manifest.Isolation { return &d.Isolation }, parseIsolation)},
 		{"image", one, local, into(func(d *draft) *string { return &d.Image }, parseImage)},
@@ -96,7 +97,6 @@ var keys = sync.OnceValue(func() []key {
 		{path: "tools.rules", shape: unbuilt},
 		{path: "network.idle", shape: unbuilt},
 		{path: "install.allow", shape: unbuilt},
-		{path: "builtin", shape: unbuilt},
 		{path: "trust", shape: unbuilt},
 	}, secretKeys(), remoteKeys())
 })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/code"
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/environ"
@@ -20,6 +21,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
+	"github.com/bulkhead/bulkhead/internal/runner"
 	"github.com/bulkhead/bulkhead/internal/view"
 )
 
@@ -28,6 +30,8 @@ type Report struct {
 	Name        string             `json:"name"`
 	Config      string             `json:"config,omitempty"`
 	Command     []string           `json:"command,omitempty"`
+	Builtin     string             `json:"builtin,omitempty"`
+	User        int                `json:"user,omitempty"`
 	Program     []string           `json:"program,omitempty"`
 	Package     string             `json:"package,omitempty"`
 	Image       string             `json:"image,omitempty"`
@@ -48,14 +52,15 @@ type Report struct {
 
 // Files is what a sandbox sees beyond the system's programs.
 type Files struct {
-	Read     []string         `json:"read,omitempty"`
-	Write    []string         `json:"write,omitempty"`
-	Mounts   []manifest.Mount `json:"mounts,omitempty"`
-	Program  []string         `json:"program,omitempty"`
-	ReadOnly []string         `json:"read_only,omitempty"`
-	Hidden   []string         `json:"hidden,omitempty"`
-	Home     string           `json:"home,omitempty"`
-	Dir      string           `json:"dir,omitempty"`
+	Read     []string           `json:"read,omitempty"`
+	Write    []string           `json:"write,omitempty"`
+	Mounts   []manifest.Mount   `json:"mounts,omitempty"`
+	Scratch  []manifest.Scratch `json:"scratch,omitempty"`
+	Program  []string           `json:"program,omitempty"`
+	ReadOnly []string           `json:"read_only,omitempty"`
+	Hidden   []string           `json:"hidden,omitempty"`
+	Home     string             `json:"home,omitempty"`
+	Dir      string             `json:"dir,omitempty"`
 }
 
 // Env names the variables that a server gets, and those of this process that it doesn't.
@@ -85,7 +90,11 @@ type Limits struct {
 
 // Describe goes as far as it can, and puts the first obstacle in Refusal.
 func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
+	if m.Builtin != "" {
+		m = code.Profile(m)
+	}
 	r := Report{
+		Builtin: m.Builtin, User: m.User,
 		Name: m.Name, Config: m.Origin.File, Command: m.Command, Network: m.Network,
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}
@@ -134,6 +143,10 @@ func (r *Report) refuse(err error) {
 }
 
 func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, error) {
+	if m.Builtin != "" {
+		agent, _, err := runner.Agent(m)
+		return agent, err
+	}
 	status, err := install.Describe(d, m)
 	if r.Image = status.Image; status.Launcher != "" {
 		r.Package = status.String()
@@ -156,6 +169,9 @@ func (r *Report) addFiles(d dirs.Dirs, m *manifest.Manifest, prog program.Progra
 	r.Files.Home = filepath.Join(filepath.Dir(v.Home), compartment.HomeName(m, prog))
 	if r.Files.Dir = v.Dir; v.Dir == v.Home {
 		r.Files.Dir = r.Files.Home
+	}
+	if r.Files.Scratch = m.Filesystem.Scratch; m.Builtin != "" {
+		r.Files.Home, r.Files.Dir = v.Home, runner.WorkDir
 	}
 	r.Warnings = append(r.Warnings, v.Warnings...)
 	return nil

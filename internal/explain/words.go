@@ -33,6 +33,7 @@ func (r Report) String() string {
 	fmt.Fprintln(p, text.Line(r.Name))
 	p.row("config", r.Config)
 	p.row("command", text.Shell(r.Command...))
+	p.row("built in", r.Builtin)
 	p.row("package", r.Package)
 	p.row("image", r.Image)
 	p.row("runs", text.Shell(r.Program...))
@@ -49,6 +50,12 @@ func (r Report) String() string {
 		p.row("read-only", shorten(f.ReadOnly)...)
 		p.row("hidden", shorten(f.Hidden)...)
 		p.row("own program", f.Program...)
+		for _, s := range f.Scratch {
+			p.row("in memory", fmt.Sprintf("%s, %d MiB, noexec", s.Path, s.Size>>20))
+		}
+		if r.User != 0 {
+			p.row("uid", fmt.Sprint(r.User))
+		}
 		p.row("home", f.Home)
 		p.row("starts in", f.Dir)
 	}

@@ -57,9 +57,9 @@ func (g Guard) Pass(c *exchange.Call, blocked func() []string) *exchange.Call {
 		switch targets := blocked(); {
 		case len(targets) == 0:
 		case err != nil:
-			err = fmt.Errorf("%w\n\n%s", err, note(targets))
+			err = fmt.Errorf("%w\n\n%s", err, Note(targets))
 		default:
-			response = withNote(response, note(targets))
+			response = withNote(response, Note(targets))
 		}
 		c.Reply(response, err)
 	})

@@ -13,9 +13,9 @@ const (
 	longestTarget = 200
 )
 
-// note tells the model why a call may have failed. It holds no command: the
+// Note tells the model why a call may have failed. It holds no command: the
 // model must not be taught to widen its own sandbox.
-func note(targets []string) string {
+func Note(targets []string) string {
 	var shown []string
 	for _, target := range targets[:min(len(targets), mostTargets)] {
 		shown = append(shown, text.Cut(text.Line(target), longestTarget))

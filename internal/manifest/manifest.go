@@ -49,6 +49,9 @@ type Manifest struct {
 	Unenforced []string `json:"unenforced,omitempty"`
 }
 
+// BuiltinCode names the code tools, the one built-in server.
+const BuiltinCode = "code"
+
 // Origin says where a manifest came from.
 type Origin struct {
 	// File is the config file that names the server; empty for a command line.

@@ -209,6 +209,9 @@ func (in *Instance) drain(r *route) {
 
 // retire closes the route if the server has been unused for long enough.
 func (in *Instance) retire(l *link) bool {
+	if holder, ok := l.conn.(Holder); ok && holder.Holding() {
+		return false
+	}
 	open := len(l.calls.Open())
 	in.mu.Lock()
 	defer in.mu.Unlock()

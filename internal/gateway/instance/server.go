@@ -39,6 +39,9 @@ type Sandboxed interface {
 	Watch() (blocked func() []string)
 }
 
+// Holder is a connection to a server that must not be stopped for being idle while it holds a client's data.
+type Holder interface{ Holding() bool }
+
 // Server is one entry of the config, with its instances.
 type Server struct {
 	Name string
