@@ -17,14 +17,16 @@ type Spec struct {
 	Resolver    string // an IPv4 address
 	Subprocess  bool
 	UnixSockets bool
+	// User, if not zero, is what the command must see in place of the guest's own uid and gid.
+	User int
 }
 
-const specFields, entryFields = 8, 9
+const specFields, entryFields = 9, 9
 
 // Frame encodes the spec. No argument or variable can hold a NUL, so that ends each.
 func (s Spec) Frame() Frame {
 	f := New(Build, s.Path, s.Dir, joinNUL(s.Args), joinNUL(s.Env), strconv.FormatInt(s.ScratchSize, 10),
-		s.Resolver, flag(s.Subprocess), flag(s.UnixSockets))
+		s.Resolver, flag(s.Subprocess), flag(s.UnixSockets), strconv.Itoa(s.User))
 	for _, e := range s.Entries {
 		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private), strconv.FormatInt(e.Size, 10), flag(e.NoExec), e.Source)
 	}
@@ -39,7 +41,7 @@ func ParseSpec(f Frame) (Spec, error) {
 	v := f.Fields
 	size, err := strconv.ParseInt(v[4], 10, 64)
 	s := Spec{Path: v[0], Dir: v[1], Args: splitNUL(v[2]), Env: splitNUL(v[3]), ScratchSize: size,
-		Resolver: v[5], Subprocess: v[6] != "", UnixSockets: v[7] != ""}
+		Resolver: v[5], Subprocess: v[6] != "", UnixSockets: v[7] != "", User: f.Int(8)}
 	for v = v[specFields:]; len(v) > 0; v = v[entryFields:] {
 		size, sizeErr := strconv.ParseInt(v[6], 10, 64)
 		err = errors.Join(err, sizeErr)

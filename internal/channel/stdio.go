@@ -90,6 +90,8 @@ type Launch struct {
 	Threads int
 	// WatchMemory and WatchThreads are limits that no kernel holds, so that the guest must. Zero is none.
 	WatchMemory, WatchThreads int
+	// WatchCPU is such a limit too, in cores.
+	WatchCPU float64
 	// OneOutput sends the command's errors down its output's pipe, which keeps the two in order.
 	OneOutput bool
 	// RootGroup is set if the command's group is the host's group 0.
@@ -100,13 +102,15 @@ type Launch struct {
 
 // Frame encodes the launch.
 func (l Launch) Frame() Frame {
-	return New(Start, strconv.Itoa(l.Threads), strconv.Itoa(l.WatchMemory), strconv.Itoa(l.WatchThreads), flag(l.OneOutput), flag(l.RootGroup), flag(l.OwnNetwork))
+	return New(Start, strconv.Itoa(l.Threads), strconv.Itoa(l.WatchMemory), strconv.Itoa(l.WatchThreads), flag(l.OneOutput), flag(l.RootGroup), flag(l.OwnNetwork),
+		strconv.FormatFloat(l.WatchCPU, 'g', -1, 64))
 }
 
 // ParseLaunch is the reverse of Launch.Frame.
 func ParseLaunch(f Frame) (Launch, error) {
 	l := Launch{Threads: f.Int(0), WatchMemory: f.Int(1), WatchThreads: f.Int(2), OneOutput: f.Field(3) != "", RootGroup: f.Field(4) != "", OwnNetwork: f.Field(5) != ""}
-	if f.Kind != Start || min(l.Threads, l.WatchMemory, l.WatchThreads) < 0 {
+	var err error
+	if l.WatchCPU, err = strconv.ParseFloat(f.Field(6), 64); err != nil || f.Kind != Start || min(l.Threads, l.WatchMemory, l.WatchThreads) < 0 {
 		return l, errMalformed
 	}
 	return l, nil

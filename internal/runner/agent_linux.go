@@ -8,6 +8,8 @@ import (
 	"os/exec"
 	"os/signal"
 	"runtime"
+	"slices"
+	"strings"
 	"sync"
 	"syscall"
 	"time"
@@ -110,11 +112,18 @@ func (a *agent) done(err error) {
 }
 
 func inspect(dirs []string) (sizes []string) {
-	const inert = unix.ST_NOEXEC | unix.ST_NOSUID
+	// gVisor's statfs has no flags.
+	mounts, _ := os.ReadFile("/proc/self/mounts")
+	noExec := map[string]bool{}
+	for line := range strings.Lines(string(mounts)) {
+		if fields := strings.Fields(line); len(fields) > 3 {
+			noExec[fields[1]] = slices.Contains(strings.Split(fields[3], ","), "noexec")
+		}
+	}
 	for _, dir := range dirs {
 		size := int64(-1)
 		var stat unix.Statfs_t
-		if unix.Statfs(dir, &stat) == nil && stat.Flags&inert == inert && stat.Blocks > 0 {
+		if unix.Statfs(dir, &stat) == nil && noExec[dir] && stat.Blocks > 0 {
 			size = int64(stat.Blocks) * stat.Bsize
 		}
 		sizes = append(sizes, decimal(size))

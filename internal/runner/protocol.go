@@ -28,7 +28,7 @@ const (
 const agentName = "bulkhead-agent-1"
 
 // agentThreads is how many threads the agent starts, and then has for good.
-const agentThreads = 10
+const agentThreads = 12
 
 // CommandQuota is the size of CommandDir.
 const CommandQuota = 8 << 20
@@ -57,7 +57,7 @@ const (
 	kindLook    // a folder, a path in it, an offset, a length
 
 	// From the agent.
-	kindFacts  // each folder's size if it is noexec and nosuid, else -1
+	kindFacts  // each folder's size if it is noexec, else -1
 	kindStdout // output
 	kindStderr // output
 	kindExited // the status, the time taken in nanoseconds

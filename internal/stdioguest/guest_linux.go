@@ -109,7 +109,7 @@ func (g *guest) run() error {
 }
 
 func (g *guest) prepare() (err error) {
-	if err := errors.Join(confineSelf(), writeFiles(g.spec.Entries)); err != nil {
+	if err := errors.Join(g.confineSelf(), writeFiles(g.spec.Entries)); err != nil {
 		return err
 	}
 	g.step = native.StepNetwork

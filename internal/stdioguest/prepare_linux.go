@@ -16,10 +16,13 @@ import (
 )
 
 // confineSelf doesn't take the runtime's word that it has dropped the privileges.
-func confineSelf() error {
+func (g *guest) confineSelf() error {
 	var held [2]unix.CapUserData
 	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &held[0]); err != nil {
 		return fmt.Errorf("read the capabilities: %w", err)
+	}
+	if g.mapsUser() {
+		held[0].Permitted &^= 1 << unix.CAP_SETFCAP
 	}
 	if held[0].Permitted|held[1].Permitted != 0 {
 		return errors.New("the runtime left the sandbox some capabilities")
@@ -28,6 +31,9 @@ func confineSelf() error {
 		return fmt.Errorf("set no_new_privs: %w", err)
 	}
 	// TSYNC gives every thread the filter, or else returns the one that it couldn't.
+	if g.mapsUser() {
+		return nil // the filter forbids that, so the command loads it afterwards
+	}
 	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(seccomp.Base().Program())))
 	if errno != 0 || thread != 0 {
 		return fmt.Errorf("load the seccomp filter: %w", errno)

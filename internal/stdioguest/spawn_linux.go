@@ -35,7 +35,7 @@ func (g *guest) start() (err error) {
 	}
 	defer restore()
 
-	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Denied, SetID: unix.S_ISUID, Notify: g.spec.Resolver != "" && !g.launch.OwnNetwork}
+	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Denied, SetID: unix.S_ISUID, Notify: g.spec.Resolver != "" && !g.launch.OwnNetwork && !g.mapsUser()}
 	if g.launch.RootGroup {
 		policy.SetID |= unix.S_ISGID
 	}
@@ -64,6 +64,9 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 		var outer unix.Rlimit
 		_ = unix.Getrlimit(unix.RLIMIT_NPROC, &outer)
 		s.Limit(unix.RLIMIT_NPROC, min(uint64(g.launch.Threads+own), outer.Max))
+	}
+	if g.mapsUser() {
+		mapUser(s, g.spec.User)
 	}
 	if landlock >= 0 {
 		s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)

@@ -11,17 +11,24 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/channel"
+	"github.com/bulkhead/bulkhead/internal/pace"
 	"github.com/bulkhead/bulkhead/internal/view"
 )
 
 // watch reports the limits that are met, and kills a command that passes one
 // that no kernel holds. The function returned stops it after a last look.
 func (g *guest) watch() (stop func()) {
-	period, measuring := time.Second, g.launch.WatchMemory > 0 || g.launch.WatchThreads > 0
+	period, measuring := time.Second, g.launch.WatchMemory > 0 || g.launch.WatchThreads > 0 || g.launch.WatchCPU > 0
 	if measuring {
 		period = 100 * time.Millisecond
 	}
+	pacer := pace.New(g.launch.WatchCPU)
 	look := func() {
+		if g.launch.WatchCPU > 0 {
+			pacer.Look("/proc", func(pause bool) {
+				_ = unix.Kill(-1, map[bool]unix.Signal{true: unix.SIGSTOP, false: unix.SIGCONT}[pause])
+			})
+		}
 		memory, pids := g.group.Hits()
 		if measuring {
 			bytes, threads := g.measure()

@@ -121,7 +121,7 @@ func (p *process) start(opts Options) (err error) {
 		return err
 	}
 	build := channel.Spec{Path: spec.Path, Dir: spec.View.Dir, Args: spec.Args, Env: spec.Env, Entries: opts.Entries,
-		Subprocess: m.Subprocess, UnixSockets: !DeniesUnixSockets(spec)}
+		User: m.User, Subprocess: m.Subprocess, UnixSockets: !DeniesUnixSockets(spec)}
 	if spec.Egress != nil {
 		build.Resolver = channel.Inside(spec.Egress.Resolver()).String()
 	}

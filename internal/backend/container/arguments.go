@@ -52,7 +52,7 @@ func (r *run) networkArguments() []string {
 func (m mount) argument(kind engine.Kind) string {
 	fields := []string{"type=bind", "source=" + m.source}
 	if m.source == "" {
-		options := "nosuid,nodev,exec,mode=1777,size=" + strconv.FormatInt(m.size, 10)
+		options := "nosuid,nodev," + map[bool]string{false: "exec", true: "noexec"}[m.noExec] + ",mode=1777,size=" + strconv.FormatInt(m.size, 10)
 		fields = []string{"type=tmpfs", "tmpfs-mode=1777", fmt.Sprint("tmpfs-size=", m.size)}
 		if kind == engine.Podman {
 			options, fields = options+",notmpcopyup", append(fields, "notmpcopyup")

@@ -27,10 +27,10 @@ func limitArguments(e *engine.Engine, l manifest.Limits, gvisor bool) (args []st
 	if e.Memory {
 		args = append(args, fmt.Sprint("--memory=", l.MaxMemory()), fmt.Sprint("--memory-swap=", l.MaxMemory()))
 	}
-	if e.CPU && l.CPU > 0 {
+	if e.CPU && l.MaxCPU() > 0 {
 		// Docker refuses --cpus above the machine's count, where a quota is merely never met.
 		const period = 100_000
-		args = append(args, "--cpu-period="+strconv.Itoa(period), "--cpu-quota="+strconv.Itoa(int(l.CPU*period)))
+		args = append(args, "--cpu-period="+strconv.Itoa(period), "--cpu-quota="+strconv.Itoa(int(l.MaxCPU()*period)))
 	}
 	if e.Pids {
 		args = append(args, "--pids-limit="+strconv.Itoa(cgroupPids(l, gvisor)))
@@ -44,7 +44,7 @@ type holds struct{ memory, cpu, pids bool }
 func heldBy(applied channel.Applied, l manifest.Limits, gvisor bool) holds {
 	return holds{
 		memory: applied.Memory > 0 && applied.Memory <= l.MaxMemory(),
-		cpu:    applied.CPU > 0 && applied.CPU <= l.CPU*1.001,
+		cpu:    applied.CPU > 0 && applied.CPU <= l.MaxCPU()*1.001,
 		pids:   gvisor || applied.Pids > 0 && applied.Pids <= int64(cgroupPids(l, false)),
 	}
 }
@@ -76,8 +76,8 @@ func (h holds) describe(e *engine.Engine, l manifest.Limits, gvisor bool) backen
 		}
 		return otherwise
 	}
-	enforcement := backend.Enforcement{Memory: by(h.memory, watchdog), CPU: by(h.cpu, "not enforced"), Pids: by(h.pids, watchdog)}
-	if l.CPU == 0 {
+	enforcement := backend.Enforcement{Memory: by(h.memory, watchdog), CPU: by(h.cpu, watchdog), Pids: by(h.pids, watchdog)}
+	if l.MaxCPU() == 0 {
 		enforcement.CPU = "no cap"
 	}
 	if gvisor {

@@ -27,6 +27,7 @@ type mount struct {
 	target, source string
 	dir, writable  bool
 	size           int64
+	noExec         bool
 	// was is the host's file when it was planned; nil for a stand-in.
 	was fs.FileInfo
 	// hides is set for a stand-in folder, which needs a place for each mount below it.
@@ -92,6 +93,8 @@ func (r *run) add(e view.Entry) (err error) {
 	m := mount{target: e.Path, dir: e.Dir, writable: e.Writable}
 	standIn := filepath.Join(r.folder.path, strconv.Itoa(len(r.mounts)))
 	switch {
+	case e.Kind == view.Scratch && e.Size > 0:
+		m.size, m.noExec = e.Size, e.NoExec
 	case e.Kind == view.Scratch && e.Path == "/tmp":
 		m.size = tmpSize
 	case e.Kind == view.Scratch:

@@ -41,7 +41,12 @@ func (r *run) start(ctx context.Context) (backend.Process, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.user, err = chooseUser(r.engine, r.spec.View, r.GVisor); err != nil {
+	if id := r.spec.Manifest.User; id != 0 {
+		r.user, err = fixedUser(r.engine, r.spec.View, id)
+	} else {
+		r.user, err = chooseUser(r.engine, r.spec.View, r.GVisor)
+	}
+	if err != nil {
 		return nil, err
 	}
 	if r.folder, err = newFolder(r.engine, r.spec.Dirs.State); err != nil {
@@ -82,6 +87,9 @@ func (r *run) verify(facts channel.Facts) (channel.Launch, error) {
 	}
 	if !held.memory {
 		launch.WatchMemory = int(limits.MaxMemory())
+	}
+	if !held.cpu {
+		launch.WatchCPU = limits.MaxCPU()
 	}
 	if !held.pids {
 		launch.WatchThreads = limits.MaxPids()

@@ -59,6 +59,27 @@ func chooseUser(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 	return u, nil
 }
 
+// fixedUser is for a manifest that names the uid. Only rootless Podman can make that the person outside.
+func fixedUser(e *engine.Engine, v view.View, id int) (user, error) {
+	if e.Rootless && e.Kind == engine.Podman {
+		u := as(id, id, fmt.Sprintf("--userns=keep-id:uid=%d,gid=%d", id, id))
+		u.rootGroup = os.Getgid() == 0
+		return u, nil
+	}
+	for _, entry := range v.Entries {
+		info, err := os.Stat(entry.Path)
+		if err != nil || entry.Kind != view.Bind || entry.Guard || runtime.GOOS != "linux" {
+			continue
+		}
+		needed := map[bool]fs.FileMode{false: 0o004, true: 0o006}[entry.Writable]
+		if owner, _ := ownerOf(info); info.Mode()&needed != needed && (owner != id || e.Rootless) {
+			return user{}, fault.NoSandbox("no_user", "code runs as uid %d, which can't use %s in a container", id, entry.Path).
+				Fix("open it to other users, or use isolation: native")
+		}
+	}
+	return as(id, id), nil
+}
+
 // forRoot takes the owner of the grants that not everyone may use, or else nobody.
 func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 	uid, gid, decisive, keepsHome := nobodyID, nobodyID, "", false

@@ -78,7 +78,13 @@ func isLink(e view.Entry) bool {
 }
 
 // config names only the guest: the command, its arguments and its environment travel on the guest's channel.
-func (b bundle) config() ([]byte, error) {
+func (b bundle) config(user int) ([]byte, error) {
+	capabilities := object{}
+	if user != 0 { // to show uid 0 as another, the guest needs this one
+		for _, set := range []string{"bounding", "permitted", "effective"} {
+			capabilities[set] = []string{"CAP_SETFCAP"}
+		}
+	}
 	return json.Marshal(object{
 		"ociVersion": "1.0.2",
 		"hostname":   view.Hostname,
@@ -86,7 +92,7 @@ func (b bundle) config() ([]byte, error) {
 		"mounts":     b.mounts,
 		"process": object{
 			"args": []string{guest.StagedBinary, attach.GuestArg}, "cwd": "/",
-			"user": object{"uid": 0, "gid": 0}, "capabilities": object{}, "noNewPrivileges": true,
+			"user": object{"uid": 0, "gid": 0}, "capabilities": capabilities, "noNewPrivileges": true,
 		},
 		"linux": object{"sysctl": object{"net.ipv4.ip_unprivileged_port_start": "0"}},
 	})
@@ -96,9 +102,9 @@ func (b bundle) config() ([]byte, error) {
 // its namespace, so that is what the user is called there.
 func stagedEntries(spec backend.Spec) []view.Entry {
 	entries := slices.Clone(spec.View.Entries)
-	uid, gid := cmp.Or(spec.Manifest.User, os.Getuid()), cmp.Or(spec.Manifest.User, os.Getgid())
+	uid, gid := os.Getuid(), os.Getgid()
 	for i, e := range entries {
-		if e.Kind != view.File {
+		if e.Kind != view.File || spec.Manifest.User != 0 && e.Path != "/etc/resolv.conf" {
 			continue
 		}
 		switch e.Path {

@@ -66,7 +66,7 @@ func enforcement(l manifest.Limits, support cgroup.Support) (backend.Enforcement
 	}
 	if l.MaxCPU() != 0 {
 		if e.CPU = support.Kind; !support.CPU {
-			e.CPU = "not enforced"
+			e.CPU = "a watchdog, not the kernel"
 		}
 	}
 	if l.CPU != 0 && !support.CPU {

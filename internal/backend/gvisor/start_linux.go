@@ -51,8 +51,8 @@ func (Backend) Start(ctx context.Context, spec backend.Spec) (backend.Process, e
 	if !s.support.Memory {
 		launch.WatchMemory = int(limits.MaxMemory())
 	}
-	if limits.CPU == 0 && limits.MaxCPU() != 0 && !s.support.CPU {
-		spec.Notify("under gVisor without a cgroup, nothing holds it to its default share of the CPU")
+	if !s.support.CPU {
+		launch.WatchCPU = limits.MaxCPU()
 	}
 	// runsc keeps the host's sockets from the server, so the guest needn't deny it its own.
 	inside := *spec.Manifest
@@ -95,7 +95,7 @@ func (s *stage) build(ctx context.Context, runsc string) error {
 	b := planBundle(entries, m.Limits.MaxMemory())
 	// If the stage has failed already, its reason is waiting to be read.
 	_ = s.channel.Send(channel.Spec{Path: runsc, Args: b.arguments(m.UnixSockets), Entries: entries, ScratchSize: m.Limits.MaxMemory()}.Frame())
-	config, err := b.config()
+	config, err := b.config(m.User)
 	if err != nil {
 		return err
 	}

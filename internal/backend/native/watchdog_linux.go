@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/pace"
 )
 
 // A cgroup needs watching only so that its hits are reported.
@@ -36,7 +37,7 @@ func (s *sandbox) watch() (stop func()) {
 		defer close(ended)
 		ticker := time.NewTicker(period)
 		defer ticker.Stop()
-		pace := pacer{looked: time.Now()}
+		pacer := pace.New(s.spec.Manifest.Limits.MaxCPU())
 		for running := true; running; {
 			select {
 			case <-ending:
@@ -49,7 +50,7 @@ func (s *sandbox) watch() (stop func()) {
 				report(backend.Pids, pids)
 			}
 			if running && measuring {
-				s.measure(report, &pace)
+				s.measure(report, pacer)
 			}
 		}
 	}()
@@ -59,7 +60,7 @@ func (s *sandbox) watch() (stop func()) {
 	}
 }
 
-func (s *sandbox) measure(report func(backend.Limit, bool), pace *pacer) {
+func (s *sandbox) measure(report func(backend.Limit, bool), pacer *pace.Pacer) {
 	if len(s.measured) == 0 {
 		s.Kill()
 		return
@@ -67,7 +68,11 @@ func (s *sandbox) measure(report func(backend.Limit, bool), pace *pacer) {
 	limits, proc := s.spec.Manifest.Limits, "/proc/self/fd/"+strconv.Itoa(int(s.measured[0].Fd()))+"/"
 	pids := serverPids(proc)
 	if s.means.cpu == byWatchdog {
-		pace.hold(proc, pids, limits)
+		pacer.Look(proc, func(pause bool) {
+			for _, pid := range pids {
+				signalThrough(proc+pid, map[bool]unix.Signal{true: unix.SIGSTOP, false: unix.SIGCONT}[pause])
+			}
+		})
 	}
 	var threads, resident, files int64
 	for _, pid := range pids {
@@ -88,6 +93,14 @@ func (s *sandbox) measure(report func(backend.Limit, bool), pace *pacer) {
 	}
 	report(backend.Memory, overMemory)
 	report(backend.Pids, overPids || s.means.pids == byRlimit && threads >= int64(limits.MaxPids()))
+}
+
+// signalThrough needs no pid of the host's, which could name another process by now.
+func signalThrough(process string, sig unix.Signal) {
+	if dir, err := os.Open(process); err == nil {
+		_ = unix.PidfdSendSignal(int(dir.Fd()), sig, nil, 0) // it may have ended
+		dir.Close()
+	}
 }
 
 // serverPids lists the sandbox's processes but the guest.

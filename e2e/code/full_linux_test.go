@@ -1,0 +1,69 @@
+//go:build full
+
+package code
+
+import (
+	"os"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/bulkhead/bulkhead/internal/testbed"
+)
+
+func init() {
+	subjects = append(subjects, subject{"gvisor", false}, subject{"gvisor", true})
+	cgoSettings = append(cgoSettings, "1")
+}
+
+func TestMain(m *testing.M) {
+	m.Run()
+	testbed.StopEngines()
+}
+
+func TestGVisorIsChosenWhereInstalled(t *testing.T) {
+	testbed.Tool(t, "runsc")
+	user := testbed.NewUser(t)
+	c := connect(t, user, user.Command("code"))
+	if r := c.ok(c.run("shell", ":")); r.Is.Isolation != "gvisor" {
+		t.Fatal(r)
+	}
+}
+
+func TestPython(t *testing.T) {
+	testbed.Tool(t, "python3")
+	c := start(t, testbed.NewUser(t))
+	c.ok(c.call("write_data", args{"path": "helper.py", "content": "def shout(s): return s.upper()"}))
+	c.prints(c.run("python", "import helper\nprint(helper.shout(input()))", "stdin", "é", "workspace", "default"), "É")
+	c.fails(c.run("python", "1/0"), "ZeroDivisionError")
+}
+
+// A busy machine can only lower the share.
+func TestHalfACPU(t *testing.T) {
+	each(t, func(c *client) {
+		r := c.ok(c.run("javascript", `const before = process.cpuUsage(), end = Date.now() + 3000; while (Date.now() < end);
+			const { user, system } = process.cpuUsage(before); console.log((user + system) / 3e6)`))
+		if share, err := strconv.ParseFloat(strings.TrimSpace(r.Is.Stdout), 64); err != nil || share > 0.65 {
+			c.Fatal(r)
+		}
+	})
+}
+
+func TestInContainers(t *testing.T) {
+	if os.Getuid() != 0 {
+		testbed.Missing(t, "the engines need root")
+	}
+	t.Parallel()
+	for _, name := range []string{"docker", "podman"} {
+		t.Run(name, func(t *testing.T) {
+			engine, user := testbed.SharedEngine(t, name), testbed.NewUser(t)
+			engine.Use(user)
+			c := connect(t, user, user.Command("code", "--isolation", "container", "--image", engine.Need(t, testbed.BusyBoxImage)))
+			c.prints(c.run("shell", `id -u; cp /bin/busybox /tmp; /tmp/busybox true 2>/dev/null; echo $?; echo kept > f`, "workspace", "w"), "10001\n126")
+			c.prints(c.run("shell", `cat f`, "workspace", "w"), "kept")
+			excesses["disk filler"](c)
+			excesses["endless loop"](c)
+			c.fails(c.run("python", "print(1)"), `no program "python3"`)
+		})
+	}
+}
