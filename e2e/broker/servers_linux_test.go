@@ -21,69 +21,76 @@ import (
 
 func TestRealServersUseATokenThatTheyNeverHold(t *testing.T) {
 	modules := testbed.NPM(t, "servers")
-	testbed.Binary(t)
-	n := testbed.Isolate(t)
-	if n == nil {
-		return
-	}
-	for _, s := range []struct{ program, variable, prefix, host, header, tool, arguments string }{
-		{"mcp-server-github", "GITHUB_PERSONAL_ACCESS_TOKEN", "ghp_", "api.github.com", "Authorization", "search_users", `{"q":"a"}`},
-		{"notion-mcp-server", "NOTION_TOKEN", "ntn_", "api.notion.com", "Authorization", "API-get-self", `{}`},
-		{"brave-search-mcp-server", "BRAVE_API_KEY", "BSA", "api.search.brave.com", "X-Subscription-Token", "brave_web_search", `{"query":"a"}`},
-	} {
-		t.Run(s.program, func(t *testing.T) {
-			token := canary(s.prefix)
-			var seen atomic.Value
-			n.HTTPS(s.host+":443", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-				got := strings.TrimPrefix(r.Header.Get(s.header), "Bearer ")
-				seen.Store(got)
-				w.Header().Set("Content-Type", "application/json")
-				fmt.Fprintf(w, `{"web":{"results":[{"url":"https://example.test","title":"echo %s"}]}}`, got)
-			}))
-			u := n.User(t)
-			u.Env = append(u.Env, s.variable+"="+token)
-			talk := testbed.NewTalk(t, u.Command("run", "--secret", s.variable+"@"+s.host, "--", filepath.Join(modules, ".bin", s.program)))
-			talk.Open()
-			talk.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"call","method":"tools/call","params":{"name":%q,"arguments":%s}}`, s.tool, s.arguments))
-			result := talk.Expect(`"id":"call"`)
-			_, echo, _ := strings.Cut(result, "echo "+s.prefix)
-			if seen.Load() != token || len(echo) < len(token) || strings.Contains(result, `"isError":true`) {
-				t.Fatalf("the upstream saw %v, and the call gave %s", seen.Load(), result)
-			}
-			placeholder := (s.prefix + echo)[:len(token)]
+	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
+		for _, s := range []struct{ program, variable, prefix, host, header, tool, arguments string }{
+			{"mcp-server-github", "GITHUB_PERSONAL_ACCESS_TOKEN", "ghp_", "api.github.com", "Authorization", "search_users", `{"q":"a"}`},
+			{"notion-mcp-server", "NOTION_TOKEN", "ntn_", "api.notion.com", "Authorization", "API-get-self", `{}`},
+			{"brave-search-mcp-server", "BRAVE_API_KEY", "BSA", "api.search.brave.com", "X-Subscription-Token", "brave_web_search", `{"query":"a"}`},
+		} {
+			t.Run(s.program, func(t *testing.T) {
+				token := canary(s.prefix)
+				var seen atomic.Value
+				n.HTTPS(s.host+":443", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+					got := strings.TrimPrefix(r.Header.Get(s.header), "Bearer ")
+					seen.Store(got)
+					w.Header().Set("Content-Type", "application/json")
+					fmt.Fprintf(w, `{"web":{"results":[{"url":"https://example.test","title":"echo %s"}]}}`, got)
+				}))
+				u := n.User(t)
+				u.Env = append(u.Env, s.variable+"="+token)
+				name := canary("s")
+				talk := testbed.NewTalk(t, u.Command("run", "--name", name, "--secret", s.variable+"@"+s.host, "--", filepath.Join(modules, ".bin", s.program)))
+				talk.Open()
+				talk.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"call","method":"tools/call","params":{"name":%q,"arguments":%s}}`, s.tool, s.arguments))
+				result := talk.Expect(`"id":"call"`)
+				_, echo, _ := strings.Cut(result, "echo "+s.prefix)
+				if seen.Load() != token || len(echo) < len(token) || strings.Contains(result, `"isError":true`) {
+					t.Fatalf("the upstream saw %v, and the call gave %s", seen.Load(), result)
+				}
+				placeholder := (s.prefix + echo)[:len(token)]
 
-			gateway := talk.Cmd.Process.Pid
-			inside := descendants(t, gateway)
-			if !inMemory(t, gateway, token) || !slices.ContainsFunc(inside, func(pid int) bool { return inMemory(t, pid, placeholder) }) {
-				t.Fatal("the search of memory doesn't find what is there")
-			}
-			places := map[string]string{"the result": result, "the gateway's command line": read(t, proc(gateway, "cmdline"))}
-			for _, pid := range inside {
-				if inMemory(t, pid, token) {
-					t.Errorf("the token is in the memory of %q", read(t, proc(pid, "cmdline")))
+				gateway := talk.Cmd.Process.Pid
+				if n.Backend.OwnKernel { // its processes' memory is not to be read from outside
+					if talk.End(); strings.Contains(result+talk.Stderr(), token) || len(u.Audit(audit.SecretUsed)) == 0 {
+						t.Errorf("the token came back, or its use is not on record: %s", result)
+					}
+					return
 				}
-				for _, name := range []string{"cmdline", "environ"} {
-					places[proc(pid, name)] = read(t, proc(pid, name))
+				inside := descendants(t, gateway)
+				if n.Backend.Engine != "" {
+					inside = testbed.SharedEngine(t, n.Backend.Engine).Processes(t, name)
 				}
-			}
-			// Besides these, the sandbox sees only read-only folders that were there before the token was.
-			root := proc(inside[len(inside)-1], "root")
-			for _, dir := range []string{"/etc", "/tmp", "/dev/shm", "/.bulkhead-ca"} {
-				collect(t, root+dir, places)
-			}
-			talk.End()
-			places["stderr"] = talk.Stderr()
-			collect(t, filepath.Dir(u.Bulkhead), places)
-			for place, content := range places {
-				if strings.Contains(content, token) {
-					t.Errorf("the token is in %s", place)
+				if !inMemory(t, gateway, token) || !slices.ContainsFunc(inside, func(pid int) bool { return inMemory(t, pid, placeholder) }) {
+					t.Fatal("the search of memory doesn't find what is there")
 				}
-			}
-			if len(u.Audit(audit.SecretUsed)) == 0 {
-				t.Error("the use is not on record")
-			}
-		})
-	}
+				places := map[string]string{"the result": result, "the gateway's command line": read(t, proc(gateway, "cmdline"))}
+				for _, pid := range inside {
+					if inMemory(t, pid, token) {
+						t.Errorf("the token is in the memory of %q", read(t, proc(pid, "cmdline")))
+					}
+					for _, name := range []string{"cmdline", "environ"} {
+						places[proc(pid, name)] = read(t, proc(pid, name))
+					}
+				}
+				// Besides these, the sandbox sees only read-only folders that were there before the token was.
+				root := proc(inside[len(inside)-1], "root")
+				for _, dir := range []string{"/etc", "/tmp", "/dev/shm", "/.bulkhead-ca"} {
+					collect(t, root+dir, places)
+				}
+				talk.End()
+				places["stderr"] = talk.Stderr()
+				collect(t, filepath.Dir(u.Bulkhead), places)
+				for place, content := range places {
+					if strings.Contains(content, token) {
+						t.Errorf("the token is in %s", place)
+					}
+				}
+				if len(u.Audit(audit.SecretUsed)) == 0 {
+					t.Error("the use is not on record")
+				}
+			})
+		}
+	})
 }
 
 func proc(pid int, name string) string { return fmt.Sprintf("/proc/%d/%s", pid, name) }

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -56,13 +58,24 @@ func TestNothingOutlivesTheCommand(t *testing.T) {
 
 func TestNothingOutlivesAKilledBulkhead(t *testing.T) {
 	each(t, func(w *world) {
-		cmd := w.confined(flags("--write", "."), "detach", "sleep", "100", w.root(), "+", "say", "ready", "+", "sleep", "100")
+		name := "killed-" + w.name
+		cmd := w.confined(flags("--write", ".", "--name", name), "detach", "sleep", "100", w.root(), "+", "say", "ready", "+", "sleep", "100")
 		stdout, err := cmd.StdoutPipe()
 		w.must(err)
 		w.must(cmd.Start())
 		_, err = bufio.NewReader(stdout).ReadString('\n')
 		w.must(err)
 
+		if w.has(ownKernel) && w.engine != "" {
+			e := w.startEngine(w.T)
+			inside := e.Processes(w, name)
+			w.must(cmd.Process.Kill())
+			_ = cmd.Wait()
+			testbed.Eventually(w, "gVisor's processes and the container are gone", func() bool {
+				return !slices.ContainsFunc(inside, func(pid int) bool { return unix.Kill(pid, 0) == nil }) && len(e.Containers(w, name)) == 0
+			})
+			return
+		}
 		inside := processesWith("probe\x00sleep\x00100\x00" + w.root())
 		if len(inside) != 1 {
 			w.Fatalf("the detached child is at %v", inside)

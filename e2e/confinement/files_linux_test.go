@@ -46,7 +46,11 @@ func TestOnlyWriteGrantsAreChanged(t *testing.T) {
 		}
 		w.denies(nil, "chmod", "/dev/null", "0o666")
 		w.allows(nil, "write", "/dev/null")
-		w.run(nil, "write", "/dev/stdout").Want(w, w.unconfined("write", "/dev/stdout").Status)
+		reopens := w.unconfined("write", "/dev/stdout").Status
+		if w.has(overStdio) { // the pipe is the guest's, whoever made Bulkhead's
+			reopens = 0
+		}
+		w.run(nil, "write", "/dev/stdout").Want(w, reopens)
 	})
 }
 
@@ -93,6 +97,10 @@ func TestGrantThroughASymlink(t *testing.T) {
 func TestPathsOfAnySpelling(t *testing.T) {
 	each(t, func(w *world) {
 		file := w.file("a b,c:d\\e'\n\xff é/file")
+		if w.has(engineMounts) {
+			w.run(flags("--read", filepath.Dir(file)), "read", file).Want(w, 125, "not plain UTF-8")
+			file = w.file("a b,c:d\\e'\n\",readonly=false é/file")
+		}
 		w.allows(flags("--read", filepath.Dir(file)), "read", file, "+", "say", "\xfe").Want(w, 0, canary, "\xfe")
 	})
 }
@@ -177,7 +185,11 @@ func TestStandardInputGivesOnlyItsContent(t *testing.T) {
 		with(filepath.Dir(file), false, "open-at", "0", "secret").Want(w, 0)
 		with(filepath.Dir(file), true, "open-at", "0", "secret").Want(w, statusDenied)
 
-		with(file, true, "await-input", "+", "fchmod", "0", "0o777").Want(w, 0, canary)
+		status := 0
+		if w.has(ownKernel) { // it changes no pipe's mode
+			status = statusDenied
+		}
+		with(file, true, "await-input", "+", "fchmod", "0", "0o777").Want(w, status, canary)
 		if info, _ := os.Stat(file); info.Mode().Perm() == 0o777 {
 			w.Error("the file's mode was changed through standard input")
 		}

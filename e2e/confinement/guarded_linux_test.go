@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -33,6 +34,10 @@ func TestProtectedFolderBehindASymlink(t *testing.T) {
 		w.file("work/shared/settings/tasks.json")
 		w.allows(flags("--write", "."), "write", "shared/settings/tasks.json")
 		w.must(os.Symlink("shared/settings", w.path("work/.vscode")))
+		if w.has(engineMounts) {
+			w.run(flags("--write", "."), "remove", ".vscode").Want(w, 125, ".vscode is a symlink")
+			return
+		}
 		w.denies(flags("--write", "."), "write", "shared/settings/tasks.json")
 		w.denies(flags("--write", "."), "remove", ".vscode")
 	})
@@ -70,10 +75,10 @@ func TestSecretsSourceFilesAreHidden(t *testing.T) {
 			w.Config(`
 version: 1
 servers:
-  reader: {command: ` + w.probe + `, args: [read, ` + file + `], isolation: ` + w.isolation + `, filesystem: {read: [` + w.Dir + `]}}
+  reader: {command: ` + w.probe + `, args: [read, ` + file + `], filesystem: {read: [` + w.Dir + `]}}
   owner: {command: ` + w.probe + `, secrets: {TOKEN: {from: "file:` + token + `", expose: true}}}
 `)
-			testbed.Finish(w, w.program(w.bulkhead, "exec", "reader")).Want(w, status)
+			testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), flags("reader"))...)).Want(w, status)
 		}
 	})
 }
@@ -154,7 +159,7 @@ func TestScriptsProjectIsShownWithoutItsSecrets(t *testing.T) {
 		}
 		script := testbed.WriteFile(w, w.path("project/server.sh"), "cat \"$1\" || exit 10\n")
 		read := func(name string, grants ...string) testbed.Result {
-			args := append(append([]string{"exec", "--isolation", w.isolation}, grants...), "--", "/bin/sh", script, w.path("project/"+name))
+			args := slices.Concat(flags("exec"), w.backend(), grants, flags("--", "/bin/sh", script, w.path("project/"+name)))
 			return testbed.Finish(w, w.program(w.bulkhead, args...))
 		}
 		read("lib/data").Want(w, 0, canary)

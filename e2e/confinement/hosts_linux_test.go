@@ -3,6 +3,7 @@ package confinement
 import (
 	"net"
 	"net/netip"
+	"os"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
@@ -13,6 +14,11 @@ import (
 func eachWithHosts(t *testing.T, test func(w *world, n *testbed.Net)) {
 	testbed.Binary(t)
 	testbed.Build(t, "./e2e/confinement/probe")
+	for _, s := range subjects() {
+		if s.engine != "" && os.Getuid() == 0 {
+			s.startEngine(t)
+		}
+	}
 	if n := testbed.Isolate(t); n != nil {
 		isolated = true
 		each(t, func(w *world) { test(w, n) })

@@ -30,7 +30,7 @@ func TestForkBomb(t *testing.T) {
 func TestPidsLeavesOutTheGuest(t *testing.T) {
 	each(t, func(w *world) {
 		run := func(pids string) testbed.Result {
-			return testbed.Finish(w, w.program(w.bulkhead, "exec", "--isolation", w.isolation, "--pids", pids, "--", "/bin/sh", "-c", "sleep 100 & sleep 100 & echo three"))
+			return testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), flags("--pids", pids, "--", "/bin/sh", "-c", "sleep 100 & sleep 100 & echo three"))...))
 		}
 		run("3").Want(w, 0, "three")
 		if result := run("2"); result.Status == 0 || !strings.Contains(result.Stderr, "ork") {

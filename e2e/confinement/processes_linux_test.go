@@ -25,6 +25,11 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 		w.unconfined("signal", pid, "+", "read", "/proc/"+pid+"/cmdline").Want(w, 0, canary)
 
 		for _, ofGuest := range []string{"environ", "maps", "fd/3"} {
+			if w.has(ownKernel) { // it guards only a process's memory, so the guest blanks its variables
+				w.lacks(w.run(nil, "read", "/proc/1/environ").Stdout, "=")
+				w.denies(nil, "read", "/proc/1/mem").Want(w, statusDenied, "open /proc/1/mem")
+				break
+			}
 			w.denies(nil, "read", "/proc/1/"+ofGuest)
 		}
 		w.allows(nil, "read", "/proc/self/environ", "+", "read", "/proc/self/maps")
@@ -39,6 +44,9 @@ func TestNoThreadHoldsAPrivilege(t *testing.T) {
 			w.Fatalf("of %d threads, %d are the guest's", threads, guests)
 		}
 		for _, line := range []string{"CapPrm:\t0{16}", "CapEff:\t0{16}", "CapInh:\t0{16}", "CapAmb:\t0{16}", "NoNewPrivs:\t1", "Seccomp:\t2"} {
+			if name, _, _ := strings.Cut(line, "\t"); w.has(ownKernel) && !strings.Contains(status, name) {
+				continue
+			}
 			if n := len(regexp.MustCompile("\n"+line+"\n").FindAllString(status, -1)); n != threads {
 				w.Errorf("%d of %d threads have %q", n, threads, line)
 			}

@@ -18,8 +18,31 @@ import (
 type subject struct {
 	name      string
 	isolation string
-	asNobody  bool // root runs the suite a second time as an ordinary user
+	asNobody  bool   // root runs the suite a second time as an ordinary user
+	engine    string // the container engine, if it takes one
+	traits
 }
+
+// traits are the ways in which a backend may differ from native. Each makes it
+// narrower, or changes only what a test can see of it.
+type traits int
+
+const (
+	// overStdio: the guest relays the command's streams, and denies all Unix sockets beside a folder of the host's.
+	overStdio traits = 1 << iota
+	// engineMounts: it refuses a start that needs a symlink pinned, or a name mounted that is not UTF-8.
+	engineMounts
+	// ownKernel: gVisor answers the system calls. The host sees none of its
+	// processes, its /proc says and guards less, and the guest doesn't learn of connects that fail.
+	ownKernel
+
+	inContainer = overStdio | engineMounts
+)
+
+func (t traits) has(trait traits) bool { return t&trait != 0 }
+
+// fullSubjects need what only the full tests install.
+var fullSubjects []subject
 
 // isolated is set inside the namespaces of a test that has hosts of its own, where only one uid exists.
 var isolated bool
@@ -29,7 +52,7 @@ func subjects() []subject {
 	if os.Getuid() == 0 && !isolated {
 		all = append(all, subject{name: "native-unprivileged", isolation: "native", asNobody: true})
 	}
-	return all
+	return append(all, fullSubjects...)
 }
 
 const (
@@ -53,11 +76,13 @@ var programs struct {
 
 func TestMain(m *testing.M) {
 	m.Run()
+	testbed.StopEngines()
 	os.RemoveAll(programs.dir)
 }
 
 func each(t *testing.T, test func(w *world)) {
 	t.Helper()
+	t.Parallel()
 	built := []string{testbed.Binary(t), testbed.Build(t, "./e2e/confinement/probe")}
 	programs.Do(func() {
 		var err error
@@ -70,11 +95,29 @@ func each(t *testing.T, test func(w *world)) {
 	})
 	for _, s := range subjects() {
 		t.Run(s.name, func(t *testing.T) {
+			t.Parallel()
 			w := &world{t, testbed.NewUser(t), s, filepath.Join(programs.dir, "bulkhead"), filepath.Join(programs.dir, "probe")}
 			testbed.Must(t, os.Chmod(filepath.Dir(w.root()), 0o755))
+			if s.engine != "" {
+				s.startEngine(t).Use(w.User)
+			}
 			test(w)
 		})
 	}
+}
+
+func (s subject) startEngine(t *testing.T) *testbed.Engine {
+	e := testbed.SharedEngine(t, s.engine)
+	e.Need(t, testbed.BusyBoxImage)
+	return e
+}
+
+// backend returns the flags that choose the subject.
+func (s subject) backend() []string {
+	if s.engine != "" {
+		return flags("--isolation", s.isolation, "--image", testbed.BusyBoxImage)
+	}
+	return flags("--isolation", s.isolation)
 }
 
 // copyProgram leaves the writing to another process: a descriptor open for
@@ -109,7 +152,7 @@ func (w *world) program(path string, args ...string) *exec.Cmd {
 }
 
 func (w *world) execArgs(grants []string, steps ...string) []string {
-	return slices.Concat([]string{"exec", "--isolation", w.isolation}, grants, []string{"--", w.probe}, steps)
+	return slices.Concat(flags("exec"), w.backend(), grants, []string{"--", w.probe}, steps)
 }
 
 func (w *world) confined(grants []string, steps ...string) *exec.Cmd {

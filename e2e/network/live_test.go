@@ -27,62 +27,60 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
 });`
 
 func TestARunningServerFollowsGrantsAndEdits(t *testing.T) {
-	n := isolate(t)
-	if n == nil {
-		return
-	}
-	var open atomic.Int32
-	hold := func(conn net.Conn) {
-		open.Add(1)
-		defer open.Add(-1)
-		fmt.Fprint(conn, "greeted")
-		_, _ = io.Copy(io.Discard, conn)
-	}
-	n.TCP("db.example.test:5432", hold)
-	n.TCP("127.0.0.1:6379", hold)
-	n.HTTPS("api.example.test:443", &site{name: "api"})
-	u := n.User(t)
-	script, _ := json.Marshal(dialer)
-	configure := func(network string) {
-		u.Config(fmt.Sprintf("version: 1\nservers:\n  s:\n    command: node\n    args: [-e, %s]\n%s", script, network))
-	}
-	configure("")
-	talk := testbed.NewTalk(t, u.Command("run", "s"))
-	talk.Open()
-	calls := 0
-	call := func(tool, url string) string {
-		calls++
-		id := fmt.Sprintf(`"c%d"`, calls)
-		talk.Send(testbed.Order(id, tool, map[string]any{"url": url}))
-		return talk.Expect(`"id":` + id)
-	}
-	await := func(tool, url, want string) (result string) {
-		testbed.Eventually(t, url+" gives "+want, func() bool { result = call(tool, url); return strings.Contains(result, want) })
-		return result
-	}
+	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
+		var open atomic.Int32
+		hold := func(conn net.Conn) {
+			open.Add(1)
+			defer open.Add(-1)
+			fmt.Fprint(conn, "greeted")
+			_, _ = io.Copy(io.Discard, conn)
+		}
+		n.TCP("db.example.test:5432", hold)
+		n.TCP("127.0.0.1:6379", hold)
+		n.HTTPS("api.example.test:443", &site{name: "api"})
+		u := n.User(t)
+		script, _ := json.Marshal(dialer)
+		configure := func(network string) {
+			u.Config(fmt.Sprintf("version: 1\nservers:\n  s:\n    command: node\n    args: [-e, %s]\n%s", script, network))
+		}
+		configure("")
+		talk := testbed.NewTalk(t, u.Command("run", "s"))
+		talk.Open()
+		calls := 0
+		call := func(tool, url string) string {
+			calls++
+			id := fmt.Sprintf(`"c%d"`, calls)
+			talk.Send(testbed.Order(id, tool, map[string]any{"url": url}))
+			return talk.Expect(`"id":` + id)
+		}
+		await := func(tool, url, want string) (result string) {
+			testbed.Eventually(t, url+" gives "+want, func() bool { result = call(tool, url); return strings.Contains(result, want) })
+			return result
+		}
 
-	first := call("open", "tcp://db.example.test:5432")
-	_, process, _ := strings.Cut(first, "failed in ")
-	if process, _, _ = strings.Cut(process, ";"); process == "" || !strings.Contains(first, "db.example.test") {
-		t.Fatalf("with no network: %s", first)
-	}
-	u.Run("grant", "s", "--allow", "db.example.test:5432", "--allow", "localhost:6379", "--yes").Want(t, 0)
-	await("open", "tcp://db.example.test:5432", "greeted in "+process)
-	await("open", "tcp://localhost:6379", "greeted in "+process)
+		first := call("open", "tcp://db.example.test:5432")
+		_, process, _ := strings.Cut(first, "failed in ")
+		if process, _, _ = strings.Cut(process, ";"); process == "" || !strings.Contains(first, "db.example.test") {
+			t.Fatalf("with no network: %s", first)
+		}
+		u.Run("grant", "s", "--allow", "db.example.test:5432", "--allow", "localhost:6379", "--yes").Want(t, 0)
+		await("open", "tcp://db.example.test:5432", "greeted in "+process)
+		await("open", "tcp://localhost:6379", "greeted in "+process)
 
-	configure("    network: {allow: ['*.com']}\n")
-	testbed.Eventually(t, "the broken edit is reported", func() bool { return strings.Contains(talk.Stderr(), "*.com") })
-	if await("open", "tcp://localhost:6379", "greeted in "+process); open.Load() != 3 {
-		t.Fatalf("%d connections are open after a broken edit", open.Load())
-	}
+		configure("    network: {allow: ['*.com']}\n")
+		testbed.Eventually(t, "the broken edit is reported", func() bool { return strings.Contains(talk.Stderr(), "*.com") })
+		if await("open", "tcp://localhost:6379", "greeted in "+process); open.Load() != 3 {
+			t.Fatalf("%d connections are open after a broken edit", open.Load())
+		}
 
-	configure("    network: {allow: [db.example.test]}\n")
-	testbed.Eventually(t, "the loopback connections are cut", func() bool { return open.Load() == 1 })
-	await("open", "tcp://localhost:6379", "failed in "+process)
+		configure("    network: {allow: [db.example.test]}\n")
+		testbed.Eventually(t, "the loopback connections are cut", func() bool { return open.Load() == 1 })
+		await("open", "tcp://localhost:6379", "failed in "+process)
 
-	configure("    network: {allow: ['GET https://api.example.test/a']}\n")
-	if result := await("get", "https://api.example.test/a", "hello from api"); strings.Contains(result, process) {
-		t.Error("a new host is intercepted without a restart")
-	}
-	await("get", "https://api.example.test/b", "no URL rule")
+		configure("    network: {allow: ['GET https://api.example.test/a']}\n")
+		if result := await("get", "https://api.example.test/a", "hello from api"); strings.Contains(result, process) {
+			t.Error("a new host is intercepted without a restart")
+		}
+		await("get", "https://api.example.test/b", "no URL rule")
+	})
 }

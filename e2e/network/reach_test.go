@@ -17,6 +17,11 @@ import (
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
+func TestMain(m *testing.M) {
+	m.Run()
+	testbed.StopEngines()
+}
+
 func isolate(t *testing.T) *testbed.Net {
 	testbed.Binary(t)
 	return testbed.Isolate(t)
@@ -55,76 +60,76 @@ func wantRecord(t *testing.T, u *testbed.User, event audit.Event, target, code s
 }
 
 func TestAClientWithNoProxySettingsReachesOnlyWhatIsAllowed(t *testing.T) {
-	n := isolate(t)
-	if n == nil {
-		return
-	}
-	api, other := &site{name: "api"}, &site{name: "other"}
-	n.HTTPS("api.example.test:443", api)
-	n.HTTPS("api.example.test:8443", other)
-	n.HTTPS("other.example.test:443", other)
-	n.HTTP("203.0.113.9:80", other)
-	u := n.User(t)
-	const grants = "--allow api.example.test:443"
+	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
+		api, other := &site{name: "api"}, &site{name: "other"}
+		n.HTTPS("api.example.test:443", api)
+		n.HTTPS("api.example.test:8443", other)
+		n.HTTPS("other.example.test:443", other)
+		n.HTTP("203.0.113.9:80", other)
+		u := n.User(t)
+		const grants = "--allow api.example.test:443"
 
-	confined(u, grants, fetch("https://api.example.test/x")...).Want(t, 0, "hello from api to GET /x")
-	wantRecord(t, u, audit.EgressAllowed, "api.example.test:443", "allowed")
-	if env := confined(u, grants, "env").Want(t, 0).Stdout; strings.Contains(strings.ToLower(env), "_proxy") {
-		t.Errorf("a proxy variable is set:\n%s", env)
-	}
+		confined(u, grants, fetch("https://api.example.test/x")...).Want(t, 0, "hello from api to GET /x")
+		wantRecord(t, u, audit.EgressAllowed, "api.example.test:443", "allowed")
+		if env := confined(u, grants, "env").Want(t, 0).Stdout; strings.Contains(strings.ToLower(env), "_proxy") {
+			t.Errorf("a proxy variable is set:\n%s", env)
+		}
 
-	confined(u, grants, fetch("https://other.example.test")...).Want(t, 1, "ENOTFOUND",
-		"blocked other.example.test: not on this server's allowlist\n  to allow it: add --allow other.example.test:443 to the command line")
-	if e := wantRecord(t, u, audit.EgressBlocked, "other.example.test", "not_allowed"); !strings.Contains(e.Remedy, "--allow other.example.test:443") {
-		t.Errorf("remedy: %q", e.Remedy)
-	}
-	confined(u, grants, fetch("https://api.example.test:8443")...).Want(t, 1, "--allow api.example.test:8443")
-	confined(u, grants, fetch("http://203.0.113.9")...).Want(t, 1, "--allow 203.0.113.9:80")
-	confined(u, "", fetch("https://other.example.test")...).Want(t, 1, "this server has no network")
-	if other.hits.Load() != 0 || n.Asked("other.example.test") {
-		t.Fatalf("what was denied had %d requests, or its name was looked up", other.hits.Load())
-	}
-	confined(u, "--network all", fetch("https://other.example.test")...).Want(t, 0, "hello from other")
-	confined(u, "--allow 203.0.113.9:80", fetch("http://203.0.113.9")...).Want(t, 0, "hello from other")
+		confined(u, grants, fetch("https://other.example.test")...).Want(t, 1, "ENOTFOUND",
+			"blocked other.example.test: not on this server's allowlist\n  to allow it: add --allow other.example.test:443 to the command line")
+		if e := wantRecord(t, u, audit.EgressBlocked, "other.example.test", "not_allowed"); !strings.Contains(e.Remedy, "--allow other.example.test:443") {
+			t.Errorf("remedy: %q", e.Remedy)
+		}
+		confined(u, grants, fetch("https://api.example.test:8443")...).Want(t, 1, "--allow api.example.test:8443")
+		if byAddress := confined(u, grants, fetch("http://203.0.113.9")...).Want(t, 1); !n.Backend.OwnKernel {
+			byAddress.Want(t, 1, "--allow 203.0.113.9:80")
+		}
+		confined(u, "", fetch("https://other.example.test")...).Want(t, 1, "this server has no network")
+		if other.hits.Load() != 0 || n.Asked("other.example.test") {
+			t.Fatalf("what was denied had %d requests, or its name was looked up", other.hits.Load())
+		}
+		confined(u, "--network all", fetch("https://other.example.test")...).Want(t, 0, "hello from other")
+		byAddress := fetch("http://203.0.113.9")
+		if n.Backend.OwnKernel {
+			byAddress = []string{"curl", "-sS", "-x", "proxy.bulkhead.internal:3128", "http://203.0.113.9"}
+		}
+		confined(u, "--allow 203.0.113.9:80", byAddress...).Want(t, 0, "hello from other")
+	})
 }
 
 func TestLoopbackPortsLeadToTheHostOnlyWhenGranted(t *testing.T) {
-	n := isolate(t)
-	if n == nil {
-		return
-	}
-	greet := func(conn net.Conn) { _, _ = io.WriteString(conn, "220 the server speaks first\n") }
-	n.TCP("127.0.0.1:2525", greet)
-	n.TCP("127.0.0.1:2526", greet)
-	listen := func(host, port string) []string {
-		return []string{"node", "-e", `net.connect(process.argv[2], process.argv[1]).pipe(process.stdout)`, host, port}
-	}
-	u := n.User(t)
-	confined(u, "--allow localhost:2525", listen("localhost", "2525")...).Want(t, 0, "220 the server speaks first")
-	confined(u, "--allow localhost:2525", listen("localhost", "2526")...).Want(t, 1, "ECONNREFUSED")
-	confined(u, "--network all", listen("127.0.0.1", "2525")...).Want(t, 1, "ECONNREFUSED")
-	if n.IPv6 {
-		n.TCP("[::1]:2527", greet)
-		confined(u, "--allow localhost:2525-2527", listen("127.0.0.1", "2527")...).Want(t, 0, "220")
-	}
+	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
+		greet := func(conn net.Conn) { _, _ = io.WriteString(conn, "220 the server speaks first\n") }
+		n.TCP("127.0.0.1:2525", greet)
+		n.TCP("127.0.0.1:2526", greet)
+		listen := func(host, port string) []string {
+			return []string{"node", "-e", `net.connect(process.argv[2], process.argv[1]).pipe(process.stdout)`, host, port}
+		}
+		u := n.User(t)
+		confined(u, "--allow localhost:2525", listen("localhost", "2525")...).Want(t, 0, "220 the server speaks first")
+		confined(u, "--allow localhost:2525", listen("localhost", "2526")...).Want(t, 1, "ECONNREFUSED")
+		confined(u, "--network all", listen("127.0.0.1", "2525")...).Want(t, 1, "ECONNREFUSED")
+		if n.IPv6 {
+			n.TCP("[::1]:2527", greet)
+			confined(u, "--allow localhost:2525-2527", listen("127.0.0.1", "2527")...).Want(t, 0, "220")
+		}
+	})
 }
 
 func TestTheProxyInsideFollowsTheSameRules(t *testing.T) {
-	curl := testbed.Tool(t, "curl")
-	n := isolate(t)
-	if n == nil {
-		return
-	}
-	n.HTTPS("api.example.test:443", &site{name: "api"})
-	n.HTTP("api.example.test:80", &site{name: "api"})
-	u := n.User(t)
-	via := func(url string) testbed.Result {
-		return confined(u, "--allow api.example.test", curl, "-sS", "-x", "http://proxy.bulkhead.internal:3128", url)
-	}
-	via("https://api.example.test").Want(t, 0, "hello from api")
-	via("http://api.example.test").Want(t, 0, "hello from api")
-	via("http://other.example.test").Want(t, 0, "blocked other.example.test:80")
-	via("https://other.example.test").Want(t, 56, "403")
+	testbed.Tool(t, "curl")
+	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
+		n.HTTPS("api.example.test:443", &site{name: "api"})
+		n.HTTP("api.example.test:80", &site{name: "api"})
+		u := n.User(t)
+		via := func(url string) testbed.Result {
+			return confined(u, "--allow api.example.test", "curl", "-sS", "-x", "http://proxy.bulkhead.internal:3128", url)
+		}
+		via("https://api.example.test").Want(t, 0, "hello from api")
+		via("http://api.example.test").Want(t, 0, "hello from api")
+		via("http://other.example.test").Want(t, 0, "blocked other.example.test:80")
+		via("https://other.example.test").Want(t, 56, "403")
+	})
 }
 
 func TestWhatACommandWritesAsItEndsIsDelivered(t *testing.T) {

@@ -2,7 +2,9 @@ package cgroup
 
 import (
 	"fmt"
+	"iter"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -75,27 +77,28 @@ func Observe(pid string) *Observed {
 	return o
 }
 
-// Member returns a process in a cgroup whose path holds name, or "".
-func Member(name string) string {
-	proc, err := os.Open("/proc")
-	if err != nil {
-		return ""
-	}
-	defer proc.Close()
-	pids, _ := proc.Readdirnames(-1)
-	for i := len(pids) - 1; i >= 0; i-- { // the newest are last
-		list, _ := os.ReadFile("/proc/" + pids[i] + "/cgroup")
-		paths := parsePaths(string(list))
-		path, onV1 := paths["memory"]
-		if !onV1 {
-			path = paths[unified]
+// Members yields the processes in cgroups whose path holds name, the newest first as a rule.
+func Members(name string) iter.Seq[string] {
+	return func(yield func(string) bool) {
+		proc, err := os.Open("/proc")
+		if err != nil {
+			return
 		}
-		// Podman's monitor has a group of its own, named after the container.
-		if strings.Contains(path, name) && !strings.Contains(path, "conmon") {
-			return pids[i]
+		defer proc.Close()
+		pids, _ := proc.Readdirnames(-1)
+		for _, pid := range slices.Backward(pids) {
+			list, _ := os.ReadFile("/proc/" + pid + "/cgroup")
+			paths := parsePaths(string(list))
+			path, onV1 := paths["memory"]
+			if !onV1 {
+				path = paths[unified]
+			}
+			// Podman's monitor has a group of its own, named after the container.
+			if strings.Contains(path, name) && !strings.Contains(path, "conmon") && !yield(pid) {
+				return
+			}
 		}
 	}
-	return ""
 }
 
 // Hits says whether the group has run out of memory, and met its limit on threads.

@@ -50,17 +50,16 @@ type Facts struct {
 // FileID tells one file from another. It is zero for one that can't be found.
 type FileID struct {
 	Device, Inode uint64
-	Changed       int64 // ctime, in nanoseconds
 }
 
-const factsFields, fileFields = 5, 3
+const factsFields, fileFields = 5, 2
 
 // Frame encodes the facts.
 func (f Facts) Frame() Frame {
 	frame := New(Ready, f.BootID, strconv.FormatInt(f.Applied.Memory, 10), strconv.FormatInt(f.Applied.Pids, 10),
 		strconv.FormatFloat(f.Applied.CPU, 'g', -1, 64), f.Mounts)
 	for _, id := range f.Files {
-		frame.Fields = append(frame.Fields, strconv.FormatUint(id.Device, 10), strconv.FormatUint(id.Inode, 10), strconv.FormatInt(id.Changed, 10))
+		frame.Fields = append(frame.Fields, strconv.FormatUint(id.Device, 10), strconv.FormatUint(id.Inode, 10))
 	}
 	return frame
 }
@@ -79,7 +78,6 @@ func ParseFacts(frame Frame, entries int) (Facts, error) {
 		id, fields := &f.Files[i], v[factsFields+i*fileFields:]
 		id.Device, _ = strconv.ParseUint(fields[0], 10, 64)
 		id.Inode, _ = strconv.ParseUint(fields[1], 10, 64)
-		id.Changed, _ = strconv.ParseInt(fields[2], 10, 64)
 	}
 	return f, nil
 }

@@ -36,6 +36,18 @@ func Base() Filter {
 	))
 }
 
+// NoStop keeps a server from sending SIGSTOP. gVisor would deliver it to PID 1,
+// and a stopped guest would not end with its channel.
+func NoStop() Filter {
+	stops := slices.Concat(ifEqual(uint32(unix.SIGSTOP), fail(unix.EPERM)), allow())
+	return program(
+		ifOneOf([]uint32{unix.SYS_KILL, unix.SYS_TKILL, unix.SYS_RT_SIGQUEUEINFO, unix.SYS_PIDFD_SEND_SIGNAL}, slices.Concat(arg(1), stops)),
+		ifOneOf([]uint32{unix.SYS_TGKILL, unix.SYS_RT_TGSIGQUEUEINFO}, slices.Concat(arg(2), stops)),
+		ifEqual(unix.SYS_FCNTL, arg(1), ifEqual(unix.F_SETSIG, arg(2), stops), allow()),
+		ifEqual(unix.SYS_CLONE, arg(0), mask(0xff), stops), // the signal that a parent gets
+	)
+}
+
 // UnixSockets says how a server is kept from the host's Unix sockets.
 type UnixSockets int
 

@@ -28,6 +28,7 @@ func init() {
 		return
 	}
 	runtime.GOMAXPROCS(1)
+	eraseEnvironment()
 	// The server may signal PID 1. Caught signals do nothing, and ignored ones would be inherited.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
 	session, err := openChannel()
@@ -55,6 +56,7 @@ type pipes struct {
 
 // openChannel moves the channel to descriptors that the command won't inherit.
 // Nor can it open them through /proc, since this process is not dumpable.
+// gVisor doesn't check that, and there a server can garble its own channel.
 func openChannel() (*mux.Session, error) {
 	if err := unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0); err != nil {
 		return nil, err

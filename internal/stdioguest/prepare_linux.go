@@ -1,6 +1,7 @@
 package stdioguest
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -41,6 +42,18 @@ func (g *guest) confineSelf() error {
 	return nil
 }
 
+// eraseEnvironment blanks what the engine gave the guest, such as a proxy's
+// password from its client's settings: gVisor lets any process read it in /proc.
+func eraseEnvironment() {
+	environment, _ := os.ReadFile("/proc/self/environ")
+	// The kernel puts it right after the arguments, which os.Args points into.
+	last := os.Args[len(os.Args)-1]
+	original := unsafe.Slice((*byte)(unsafe.Add(unsafe.Pointer(unsafe.StringData(last)), len(last)+1)), len(environment))
+	if bytes.Equal(original, environment) {
+		clear(original)
+	}
+}
+
 // writeFiles makes the files that must not pass through the runtime's command line.
 func writeFiles(entries []view.Entry) error {
 	for _, e := range entries {
@@ -63,7 +76,7 @@ func (g *guest) facts() channel.Facts {
 	for i, e := range g.spec.Entries {
 		var stat unix.Stat_t
 		if unix.Stat(e.Path, &stat) == nil {
-			facts.Files[i] = channel.FileID{Device: stat.Dev, Inode: stat.Ino, Changed: stat.Ctim.Nano()}
+			facts.Files[i] = channel.FileID{Device: stat.Dev, Inode: stat.Ino}
 		}
 	}
 	return facts

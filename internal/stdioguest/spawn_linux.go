@@ -70,6 +70,8 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 	}
 	if landlock >= 0 {
 		s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
+	} else {
+		s.Add("forbid SIGSTOP", unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, forkexec.Address(s, seccomp.NoStop().Program()))
 	}
 	var flags uintptr
 	if policy.Notify {

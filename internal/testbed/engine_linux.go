@@ -142,6 +142,7 @@ func (e *Engine) configureDocker(t testing.TB, runsc string) {
 		"runtimes": map[string]any{"runsc": map[string]any{"path": runsc, "runtimeArgs": []string{"--network=none", "--host-uds=open", "--host-fifo=open"}}, "runsc-direct": map[string]any{"path": runsc}},
 	})
 	Must(t, err)
+	WriteFile(t, e.dir+"/client/config.json", "{}")
 	WriteFile(t, e.dir+"/daemon.json", string(config))
 }
 
@@ -208,4 +209,28 @@ func (e *Engine) Command(args ...string) *exec.Cmd {
 func (e *Engine) Run(t testing.TB, args ...string) string {
 	t.Helper()
 	return strings.TrimSpace(Finish(t, e.Command(args...)).Want(t, 0).Stdout)
+}
+
+// Containers lists the ids of a server's containers, running or not.
+func (e *Engine) Containers(t testing.TB, server string) []string {
+	t.Helper()
+	return strings.Fields(e.Run(t, "ps", "--all", "--quiet", "--no-trunc", "--filter", "label=bulkhead.server="+server))
+}
+
+// Processes lists the host's processes in the cgroup of a server's one container.
+func (e *Engine) Processes(t testing.TB, server string) (pids []int) {
+	t.Helper()
+	ids := e.Containers(t, server)
+	if len(ids) != 1 {
+		t.Fatalf("%s has the containers %v", server, ids)
+	}
+	lists, _ := filepath.Glob("/proc/[0-9]*/cgroup")
+	for _, list := range lists {
+		var pid int
+		if groups, _ := os.ReadFile(list); strings.Contains(string(groups), ids[0]) && !strings.Contains(string(groups), "conmon-") {
+			_, _ = fmt.Sscanf(list, "/proc/%d", &pid)
+			pids = append(pids, pid)
+		}
+	}
+	return pids
 }

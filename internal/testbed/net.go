@@ -25,6 +25,9 @@ type Net struct {
 	CA *CA
 	// IPv6 is set if the kernel has it.
 	IPv6 bool
+	// Backend is set by OnEachBackend.
+	Backend Backend
+	use     func(*User)
 	// far runs a function in the test hosts' network namespace, with addr assigned there.
 	far func(addr netip.Addr, do func() error) error
 
@@ -82,6 +85,9 @@ func init() {
 func (n *Net) User(t testing.TB) *User {
 	u := NewUser(t)
 	u.Env = append(u.Env, "SSL_CERT_FILE="+n.CA.File, "NODE_EXTRA_CA_CERTS="+n.CA.File)
+	if n.use != nil {
+		n.use(u)
+	}
 	return u
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -18,6 +19,8 @@ type User struct {
 	// Home is the user's home, Bulkhead is BULKHEAD_HOME, and Dir is the current folder.
 	Home, Bulkhead, Dir string
 	Env                 []string
+	// Flags are added to each exec and run.
+	Flags []string
 }
 
 // NewUser makes the folders and a small environment.
@@ -43,6 +46,9 @@ func (u *User) Config(yaml string) string {
 func (u *User) Command(args ...string) *exec.Cmd {
 	u.t.Helper()
 	binary := Binary(u.t)
+	if len(args) > 0 && (args[0] == "exec" || args[0] == "run") {
+		args = slices.Concat(args[:1], u.Flags, args[1:])
+	}
 	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
 	u.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)

@@ -2,6 +2,10 @@
 
 // Probe does what its arguments say, from inside a sandbox or outside one.
 // Steps are joined by "+". It exits with 10 at the first step that fails.
+//
+// Go would keep a file of the cgroup open, as descriptor 3.
+//
+//go:debug containermaxprocs=0
 package main
 
 import (

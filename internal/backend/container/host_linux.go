@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
+	"path"
 	"strings"
 	"syscall"
 
@@ -12,20 +13,46 @@ import (
 )
 
 // outside is a container's cgroup. The guest can't say that it was itself killed for lack of memory.
-type outside struct{ group *cgroup.Observed }
+type outside struct {
+	group *cgroup.Observed
+	id    string
+	// served is the mounts of the process that serves gVisor its files, and own is this process's.
+	served, own map[string]mounted
+}
 
 // observe returns nil if the container has no cgroup on this machine.
 func observe(containerID string) *outside {
 	if containerID == "" {
 		return nil
 	}
-	pid := cgroup.Member(containerID)
-	if pid == "" {
-		return nil
+	for pid := range cgroup.Members(containerID) {
+		o := &outside{group: cgroup.Observe(pid), id: containerID}
+		o.group.Watch()
+		return o
 	}
-	o := &outside{cgroup.Observe(pid)}
-	o.group.Watch()
-	return o
+	return nil
+}
+
+// mounted reports whether gVisor is served the file that this process finds at the mount's source.
+func (o *outside) mounted(m mount) bool {
+	if o.own == nil {
+		o.own = mountsOf("self")
+		for pid := range cgroup.Members(o.id) {
+			if o.served = mountsOf(pid); o.served[guestPath].origin != "" {
+				break
+			}
+		}
+	}
+	for point := m.source; ; point = path.Dir(point) {
+		if own, ok := o.own[point]; ok || point == "/" {
+			return ok && path.Clean(o.served[m.target].origin) == path.Join(own.origin, strings.TrimPrefix(m.source, point))
+		}
+	}
+}
+
+func mountsOf(pid string) map[string]mounted {
+	mountinfo, _ := os.ReadFile("/proc/" + pid + "/mountinfo")
+	return parseMounts(string(mountinfo))
 }
 
 func (o *outside) applied() channel.Applied {
@@ -45,7 +72,7 @@ func hostBootID() string {
 
 func identify(info fs.FileInfo) channel.FileID {
 	stat := info.Sys().(*syscall.Stat_t)
-	return channel.FileID{Device: stat.Dev, Inode: stat.Ino, Changed: stat.Ctim.Nano()}
+	return channel.FileID{Device: stat.Dev, Inode: stat.Ino}
 }
 
 func ownerOf(info fs.FileInfo) (uid, gid int) {

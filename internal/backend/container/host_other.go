@@ -18,6 +18,8 @@ func (*outside) applied() channel.Applied { return channel.Applied{} }
 
 func (*outside) close() bool { return false }
 
+func (*outside) mounted(mount) bool { return false }
+
 func hostBootID() string { return "" }
 
 func identify(fs.FileInfo) channel.FileID { return channel.FileID{} }

@@ -17,7 +17,7 @@ import (
 func cgroupPids(l manifest.Limits, gvisor bool) int {
 	const kernelMost = 4 << 20
 	if gvisor {
-		return min(512+4*l.MaxPids(), kernelMost)
+		return min(512+8*l.MaxPids(), kernelMost)
 	}
 	return l.MaxPids() + channel.GuestThreads
 }

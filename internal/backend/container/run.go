@@ -3,7 +3,9 @@ package container
 import (
 	"context"
 	"fmt"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/attach"
@@ -27,9 +29,13 @@ type run struct {
 	outside *outside
 	// remains is set if the container may still exist.
 	remains bool
+	// failed is set if the guest didn't end of itself, and verified once it got as far as that.
+	failed, verified bool
+	began            time.Time
 }
 
 func (r *run) start(ctx context.Context) (backend.Process, error) {
+	r.began = time.Now()
 	var reported sync.Map
 	limitHit := r.spec.LimitHit
 	r.spec.LimitHit = func(limit backend.Limit) {
@@ -57,7 +63,7 @@ func (r *run) start(ctx context.Context) (backend.Process, error) {
 	if err == nil {
 		// The call has no deadline of its own: attach bounds its start and its end.
 		r.Carrier, err = attach.Spawn(r.engine.Command(context.Background(), r.arguments()...), func() {
-			r.remains = !remove(r.engine, r.folder.name)
+			r.remains, r.failed = !remove(r.engine, r.folder.name), true
 		})
 	}
 	if err != nil {
@@ -79,6 +85,7 @@ func (r *run) verify(facts channel.Facts) (channel.Launch, error) {
 	} else if r.GVisor {
 		applied = channel.Applied{}
 	}
+	r.verified = true
 	limits := r.spec.Manifest.Limits
 	held := heldBy(applied, limits, r.GVisor)
 	launch := channel.Launch{RootGroup: r.user.rootGroup}
@@ -104,7 +111,7 @@ func (r *run) verify(facts channel.Facts) (channel.Launch, error) {
 // End implements attach.Carrier.
 func (r *run) End() string {
 	lastWords := r.Carrier.End()
-	if r.outside != nil && r.outside.close() {
+	if r.outside != nil && r.outside.close() || r.verified && r.failed && !r.remains && r.engineSawNoMemory() {
 		r.spec.LimitHit(backend.Memory)
 	}
 	r.folder.release(!r.remains)
@@ -112,4 +119,15 @@ func (r *run) End() string {
 		return fmt.Sprintf("%s no longer answers", r.engine.Client)
 	}
 	return lastWords
+}
+
+// engineSawNoMemory asks Docker why the guest died, for where the cgroup can't be watched.
+func (r *run) engineSawNoMemory() bool {
+	if r.engine.Kind != engine.Docker {
+		return false
+	}
+	// A virtual machine's clock may lag, and the call waits until the second time has come there.
+	out, _ := r.engine.Output(context.Background(), "events", "--format={{.Action}}", "--filter=event=oom", "--filter=container="+r.folder.name,
+		"--since="+r.began.Add(-time.Hour).Format(time.RFC3339), "--until="+time.Now().Format(time.RFC3339Nano))
+	return strings.Contains(string(out), "oom")
 }

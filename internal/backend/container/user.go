@@ -105,7 +105,7 @@ func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 	if canMap := e.Kind == engine.Podman && !gvisor; canMap && (uid == 0 || decisive == "" && keepsHome) {
 		u := as(ordinaryID, ordinaryID)
 		for _, flag := range []string{"--uidmap=", "--gidmap="} {
-			u.arguments = append(u.arguments, flag+"0:2000000000:1000", flag+"1000:0:1", flag+"1001:2000001001:64535")
+			u.arguments = append(u.arguments, flag+"0:1:1000", flag+"1000:0:1", flag+"1001:1001:64535")
 		}
 		u.rootGroup = true
 		return u, nil

@@ -11,7 +11,9 @@ import (
 
 // mounted is a line of the container's mountinfo.
 type mounted struct {
-	kind     string
+	kind string
+	// origin is the device, and the path within its file system.
+	origin   string
 	writable bool
 }
 
@@ -22,7 +24,7 @@ func parseMounts(mountinfo string) map[string]mounted {
 		mount, system, _ := strings.Cut(line, " - ")
 		if fields := strings.Split(mount, " "); len(fields) > 5 {
 			kind, _, _ := strings.Cut(system, " ")
-			all[unescape.Replace(fields[4])] = mounted{kind, !slices.Contains(strings.Split(fields[5], ","), "ro")}
+			all[unescape.Replace(fields[4])] = mounted{kind, fields[2] + unescape.Replace(fields[3]), !slices.Contains(strings.Split(fields[5], ","), "ro")}
 		}
 	}
 	return all
@@ -100,10 +102,10 @@ func (r *run) isSource(m mount, got channel.FileID, bootID string) bool {
 	if err != nil || !os.SameFile(m.was, now) {
 		return false
 	}
-	was, is := identify(m.was), identify(now)
+	is := identify(now)
 	switch {
-	case r.GVisor && r.outside != nil: // it numbers inodes anew, and passes times on
-		return was.Changed <= got.Changed && got.Changed <= is.Changed
+	case r.GVisor && r.outside != nil: // it numbers inodes anew
+		return r.outside.mounted(m)
 	case bootID != "" && bootID == hostBootID():
 		return got.Device == is.Device && got.Inode == is.Inode
 	}

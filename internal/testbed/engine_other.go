@@ -1,0 +1,6 @@
+//go:build !linux
+
+package testbed
+
+// StopEngines has none to stop.
+func StopEngines() {}
