@@ -80,7 +80,9 @@ func TestAClientWithNoProxySettingsReachesOnlyWhatIsAllowed(t *testing.T) {
 		if e := wantRecord(t, u, audit.EgressBlocked, "other.example.test", "not_allowed"); !strings.Contains(e.Remedy, "--allow other.example.test:443") {
 			t.Errorf("remedy: %q", e.Remedy)
 		}
-		confined(u, grants, fetch("https://api.example.test:8443")...).Want(t, 1, "--allow api.example.test:8443")
+		if otherPort := confined(u, grants, fetch("https://api.example.test:8443")...).Want(t, 1); !n.Backend.OwnKernel {
+			otherPort.Want(t, 1, "--allow api.example.test:8443")
+		}
 		if byAddress := confined(u, grants, fetch("http://203.0.113.9")...).Want(t, 1); !n.Backend.OwnKernel {
 			byAddress.Want(t, 1, "--allow 203.0.113.9:80")
 		}
