@@ -6,8 +6,8 @@ import (
 	"bufio"
 	"context"
 	"os"
+	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 
 	"github.com/tetratelabs/wazero"
 
@@ -24,13 +24,13 @@ func init() { engine.Become(Name, serve) }
 
 func serve([]string) int {
 	ctx := engine.WithMemory(context.Background())
-	runtime := wazero.NewRuntimeWithConfig(ctx, engine.Config(MaxMemory))
+	r := wazero.NewRuntimeWithConfig(ctx, engine.Config(MaxMemory))
 	requests := bufio.NewReader(os.Stdin)
 	_, err := os.Stdout.WriteString(Greeting)
 	for err == nil {
 		var request Request
 		if request, err = ReadRequest(requests); err == nil {
-			c := &call{Request: request, runtime: runtime}
+			c := &call{Request: request, runtime: r}
 			err = c.answer(ctx).Send(os.Stdout)
 			c.close(ctx)
 			shrink()
@@ -42,8 +42,8 @@ func serve([]string) int {
 // shrink gives back what a large compile or a deep stack took, which an idle worker would keep.
 func shrink() {
 	const usual = 32 << 20
-	heap := []metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}, {Name: "/memory/classes/heap/free:bytes"}}
-	if metrics.Read(heap); heap[0].Value.Uint64()+heap[1].Value.Uint64() > usual {
+	var stats runtime.MemStats
+	if runtime.ReadMemStats(&stats); stats.HeapSys-stats.HeapReleased > usual {
 		debug.FreeOSMemory()
 	}
 }
