@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 	"time"
+
+	"github.com/bulkhead/bulkhead/internal/quick"
 )
 
 const (
@@ -39,7 +41,7 @@ type rawHead [headSize]byte
 
 func readHead(f *os.File) (rawHead, error) {
 	var raw rawHead
-	_, err := f.ReadAt(raw[:], 0)
+	_, err := quick.ReadAt(f, raw[:], 0)
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}

@@ -6,14 +6,16 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"github.com/bulkhead/bulkhead/internal/quick"
 )
 
 func tryLock(f *os.File) (bool, error) {
-	err := syscall.Flock(int(f.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
+	err := quick.Flock(f, syscall.LOCK_EX)
 	if errors.Is(err, syscall.EWOULDBLOCK) || errors.Is(err, syscall.EINTR) {
 		return false, nil
 	}
 	return err == nil, err
 }
 
-func unlock(f *os.File) { _ = syscall.Flock(int(f.Fd()), syscall.LOCK_UN) }
+func unlock(f *os.File) { _ = quick.Flock(f, syscall.LOCK_UN) }

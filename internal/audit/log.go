@@ -3,7 +3,6 @@ package audit
 import (
 	"bytes"
 	"errors"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -11,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/quick"
 )
 
 // recheck is how long open files are trusted to be the ones in the folder. A
@@ -155,7 +155,7 @@ func (l *Log) loadHead() error {
 
 func (l *Log) setHead(h head) error {
 	raw := h.raw()
-	if _, err := l.headFile.WriteAt(raw[:], 0); err != nil {
+	if _, err := quick.WriteAt(l.headFile, raw[:], 0); err != nil {
 		return err
 	}
 	l.head, l.rawHead = h, raw
@@ -171,7 +171,7 @@ func (l *Log) findEnd() (err error) {
 		}
 		l.segment = l.head.Segment
 	}
-	size, err := l.file.Seek(0, io.SeekEnd)
+	size, err := quick.Size(l.file)
 	if err != nil || size == l.head.Size {
 		return err
 	}
@@ -185,7 +185,7 @@ func (l *Log) write(r Record, size int64) error {
 		return err
 	}
 	line := l.buf.Bytes()
-	if _, err := l.file.WriteAt(line, l.head.Size); err != nil {
+	if _, err := quick.WriteAt(l.file, line, l.head.Size); err != nil {
 		_ = l.file.Truncate(size)
 		return err
 	}

@@ -6,6 +6,7 @@ import (
 	"os"
 	"sync"
 
+	"github.com/bulkhead/bulkhead/internal/quick"
 	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -25,7 +26,7 @@ type Client struct {
 // NewClient takes over standard input and output, until Close.
 func NewClient() *Client {
 	in, restore := polledStdin()
-	return &Client{in: wire.NewReader(in), stdin: in, restore: restore, out: os.Stdout}
+	return &Client{in: wire.NewReader(quick.Reader(in)), stdin: in, restore: restore, out: os.Stdout}
 }
 
 // Kind implements transport.Client.
@@ -46,8 +47,11 @@ func (c *Client) Send(m *wire.Message, _ wire.ID) error {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	c.outWidth.fit(c.out, len(m.Line()))
-	_, err := c.out.Write(m.Line())
-	return err
+	if rest := m.Line()[quick.TryWrite(c.out, m.Line()):]; len(rest) > 0 {
+		_, err := c.out.Write(rest)
+		return err
+	}
+	return nil
 }
 
 // Close leaves standard input as it was found.

@@ -7,6 +7,8 @@ import (
 	"os"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/bulkhead/bulkhead/internal/quick"
 )
 
 // polledStdin has the runtime's poller read standard input, as it does the
@@ -37,6 +39,9 @@ func polledStdin() (in *os.File, restore func()) {
 
 // tryWrite writes as much as a polled pipe takes without waiting.
 func tryWrite(f *os.File, data []byte) (n int) {
+	if n = quick.TryWrite(f, data); n > 0 {
+		return n
+	}
 	if raw, err := f.SyscallConn(); err == nil {
 		// An error shows again when the rest is written.
 		_ = raw.Write(func(fd uintptr) bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/launch"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/quick"
 	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -51,7 +52,7 @@ func Start(ctx context.Context, host compartment.Host, m *manifest.Manifest, log
 		return nil, err
 	}
 	s := &Server{name: m.Name, running: running, log: log, notify: host.Notify, hurry: hurry, out: writer{pipe: running.Stdin}}
-	s.in = wire.NewReader(&output{running: running})
+	s.in = wire.NewReader(&output{running: running, live: quick.Reader(running.Stdout)})
 	go func() {
 		<-running.Done()
 		_ = running.Stdout.SetReadDeadline(time.Now()) // wakes output.Read
@@ -139,13 +140,14 @@ func (s *Server) Watch() (blocked func() []string) {
 // escaped an unconfined one holds the pipe open.
 type output struct {
 	running *launch.Running
+	live    io.Reader
 	ended   bool
 	left    int // what the pipe could still have held when the server ended
 }
 
 func (o *output) Read(p []byte) (int, error) {
 	if !o.ended {
-		n, err := o.running.Stdout.Read(p)
+		n, err := o.live.Read(p)
 		if !errors.Is(err, os.ErrDeadlineExceeded) {
 			return n, err
 		}

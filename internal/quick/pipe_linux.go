@@ -1,0 +1,71 @@
+package quick
+
+import (
+	"io"
+	"os"
+	"syscall"
+	"time"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	small     = 4096 // what a pipe takes in one piece
+	maxStreak = 8
+)
+
+// Reader reads a pipe or socket that the runtime polls, and any other file as usual.
+func Reader(f *os.File) io.Reader {
+	raw, err := f.SyscallConn()
+	if err != nil || f.SetReadDeadline(time.Time{}) != nil {
+		return f
+	}
+	return &reader{file: f, raw: raw}
+}
+
+type reader struct {
+	file   *os.File
+	raw    syscall.RawConn
+	streak int // reads in a row that found data waiting
+}
+
+func (r *reader) Read(p []byte) (int, error) {
+	// A stream that never pauses needs the monitor awake, or it would starve the others.
+	if r.streak < maxStreak {
+		var n uintptr
+		var errno unix.Errno
+		tries := 0
+		err := r.raw.Read(func(fd uintptr) bool {
+			tries++
+			n, _, errno = unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
+			return errno != unix.EAGAIN
+		})
+		if err == nil && errno == 0 && n > 0 {
+			if r.streak++; tries > 1 {
+				r.streak = 0
+			}
+			return int(n), nil
+		}
+	}
+	r.streak = 0
+	return r.file.Read(p)
+}
+
+// TryWrite writes as much of a small message as a pipe or socket takes at
+// once, even if it is a blocking one. That may be nothing, for any reason.
+func TryWrite(f *os.File, p []byte) (written int) {
+	raw, err := f.SyscallConn()
+	if err != nil || len(p) == 0 || len(p) > small {
+		return 0
+	}
+	_ = raw.Write(func(fd uintptr) bool {
+		const here = ^uintptr(0)
+		vector := unix.Iovec{Base: &p[0], Len: uint64(len(p))}
+		if n, _, errno := unix.RawSyscall6(unix.SYS_PWRITEV2, fd, uintptr(unsafe.Pointer(&vector)), 1, here, 0, unix.RWF_NOWAIT); errno == 0 {
+			written = int(n)
+		}
+		return true
+	})
+	return written
+}
