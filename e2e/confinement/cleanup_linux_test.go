@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -21,6 +22,19 @@ func processesWith(marker string) (found []string) {
 	paths, _ := filepath.Glob("/proc/[0-9]*/cmdline")
 	for _, path := range paths {
 		if data, _ := os.ReadFile(path); bytes.Contains(data, []byte(marker)) {
+			found = append(found, filepath.Dir(path))
+		}
+	}
+	return found
+}
+
+func childrenOf(parents ...string) (found []string) {
+	paths, _ := filepath.Glob("/proc/[0-9]*/status")
+	for _, path := range paths {
+		status, _ := os.ReadFile(path)
+		if slices.ContainsFunc(parents, func(parent string) bool {
+			return bytes.Contains(status, []byte("\nPPid:\t"+filepath.Base(parent)+"\n"))
+		}) {
 			found = append(found, filepath.Dir(path))
 		}
 	}
@@ -77,6 +91,9 @@ func TestNothingOutlivesAKilledBulkhead(t *testing.T) {
 			return
 		}
 		inside := processesWith("probe\x00sleep\x00100\x00" + w.root())
+		if w.has(ownKernel) { // runsc, the child of Bulkhead's child, stands for it
+			inside = childrenOf(childrenOf("/proc/" + strconv.Itoa(cmd.Process.Pid))...)
+		}
 		if len(inside) != 1 {
 			w.Fatalf("the detached child is at %v", inside)
 		}

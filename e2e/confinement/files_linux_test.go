@@ -44,7 +44,9 @@ func TestOnlyWriteGrantsAreChanged(t *testing.T) {
 		for _, system := range []string{"/usr/bin/new", "/etc/hosts", "/etc/new", "/new", "/proc/self/oom_score_adj"} {
 			w.denies(nil, "write", system)
 		}
-		w.denies(nil, "chmod", "/dev/null", "0o666")
+		if !w.has(ownKernel) || w.engine != "" { // under runsc alone that device is gVisor's own, and the server's
+			w.denies(nil, "chmod", "/dev/null", "0o666")
+		}
 		w.allows(nil, "write", "/dev/null")
 		reopens := w.unconfined("write", "/dev/stdout").Status
 		if w.has(overStdio) { // the pipe is the guest's, whoever made Bulkhead's

@@ -142,7 +142,7 @@ func TestOwnSocketsWork(t *testing.T) {
 	each(t, func(w *world) {
 		for _, path := range []string{"/tmp/own", "/dev/shm/own", "in-home"} {
 			grants := flags("--read", w.shortDir())
-			if w.has(overStdio) {
+			if w.has(overStdio) && w.engine != "" {
 				w.denies(grants, "listen", "unix", path)
 				grants = nil
 			}

@@ -28,7 +28,7 @@ type subject struct {
 type traits int
 
 const (
-	// overStdio: the guest relays the command's streams, and denies all Unix sockets beside a folder of the host's.
+	// overStdio: the guest relays the command's streams. In a container it also denies all Unix sockets beside a folder of the host's.
 	overStdio traits = 1 << iota
 	// engineMounts: it refuses a start that needs a symlink pinned, or a name mounted that is not UTF-8.
 	engineMounts
@@ -100,6 +100,8 @@ func each(t *testing.T, test func(w *world)) {
 			testbed.Must(t, os.Chmod(filepath.Dir(w.root()), 0o755))
 			if s.engine != "" {
 				s.startEngine(t).Use(w.User)
+			} else if s.has(ownKernel) {
+				testbed.Tool(t, "runsc")
 			}
 			test(w)
 		})
