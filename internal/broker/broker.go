@@ -4,6 +4,7 @@
 package broker
 
 import (
+	"cmp"
 	"context"
 	"encoding/base64"
 	"net/http"
@@ -58,6 +59,8 @@ type Broker struct {
 	mu    sync.Mutex
 	pairs []scrub.Pair
 	set   *scrub.Set
+	// wrapped is set once a secret has left in a Basic login, which an echo may encode once more.
+	wrapped bool
 }
 
 // Add brokers a secret. All are added before the first request.
@@ -93,6 +96,10 @@ func (b *Broker) Placeholders() map[string]string {
 // returns those that it used, and the scrubber for the response.
 func (b *Broker) Stamp(req *http.Request, names []string) (used []string, set *scrub.Set, err error) {
 	sent := slices.Clone(req.Header["Authorization"])
+	wraps := false
+	for _, values := range req.Header {
+		wraps = wraps || slices.ContainsFunc(values, isBasic)
+	}
 	for _, name := range names {
 		c := b.credentials[name]
 		// A dry run first, so that only a request that needs the secret renews it.
@@ -116,7 +123,7 @@ func (b *Broker) Stamp(req *http.Request, names []string) (used []string, set *s
 		}
 		used = append(used, name)
 	}
-	set = b.scrubber()
+	set = b.scrubber(wraps && len(used) > 0)
 	for i, stamped := range req.Header["Authorization"] {
 		if i < len(sent) && len(stamped) == len(sent[i]) && stamped != sent[i] && isBasic(stamped) {
 			set = set.With(scrub.Pair{Secret: stamped[len(basic):], Placeholder: sent[i][len(basic):]})
@@ -127,19 +134,29 @@ func (b *Broker) Stamp(req *http.Request, names []string) (used []string, set *s
 
 // scrubber covers all secrets, whatever this request carries: a service may
 // echo what an earlier one did.
-func (b *Broker) scrubber() *scrub.Set {
+func (b *Broker) scrubber(wraps bool) *scrub.Set {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	b.wrapped = b.wrapped || wraps
 	var pairs []scrub.Pair
 	for _, name := range b.names {
 		c := b.credentials[name]
 		for _, value := range c.value.Known() {
-			pairs = append(pairs, scrub.Pair{Secret: value, Placeholder: c.placeholder})
+			pair := scrub.Pair{Secret: value, Placeholder: c.placeholder}
+			if pairs = append(pairs, pair); b.wrapped {
+				pairs = append(pairs, pair.InBase64()...)
+			}
+			if login, ok := basicLogin(strings.ReplaceAll(cmp.Or(c.Format, "{}"), "{}", value)); ok {
+				pairs = append(pairs, scrub.Pair{Secret: login, Placeholder: c.placeholder})
+			}
 		}
 	}
-	b.mu.Lock()
-	defer b.mu.Unlock()
-	if b.set == nil || !slices.Equal(pairs, b.pairs) {
-		b.pairs, b.set = pairs, scrub.New(pairs...)
+	if b.set == nil {
+		b.set = scrub.New(pairs...)
+	} else if !slices.Equal(pairs, b.pairs) {
+		b.set = b.set.Renew(pairs...)
 	}
+	b.pairs = pairs
 	return b.set
 }
 
@@ -179,13 +196,19 @@ func (c credential) swapIn(header, value string) (string, bool) {
 	if strings.Contains(header, c.placeholder) {
 		return strings.Replace(header, c.placeholder, value, 1), true
 	}
+	login, ok := basicLogin(header)
+	if !ok || !strings.Contains(login, c.placeholder) {
+		return "", false
+	}
+	swapped := strings.Replace(login, c.placeholder, value, 1)
+	return header[:len(basic)] + base64.StdEncoding.EncodeToString([]byte(swapped)), true
+}
+
+// basicLogin decodes a header of the scheme Basic.
+func basicLogin(header string) (string, bool) {
 	if !isBasic(header) {
 		return "", false
 	}
 	decoded, err := base64.RawStdEncoding.DecodeString(strings.Trim(header[len(basic):], " ="))
-	if err != nil || !strings.Contains(string(decoded), c.placeholder) {
-		return "", false
-	}
-	swapped := strings.Replace(string(decoded), c.placeholder, value, 1)
-	return header[:len(basic)] + base64.StdEncoding.EncodeToString([]byte(swapped)), true
+	return string(decoded), err == nil
 }

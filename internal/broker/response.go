@@ -10,6 +10,7 @@ import (
 	"io"
 	"maps"
 	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/broker/scrub"
@@ -91,8 +92,11 @@ func readable(resp *http.Response) (io.Reader, error) {
 			return nil, &UnreadableError{"only a range of its bytes"}
 		}
 	}
-	if coding := messageCoding(h); framed(h) && coding != "" && coding != "identity" {
-		if coding != "gzip" {
+	if charset := foreignCharset(h); charset != "" {
+		return nil, unreadable("the character set %q", charset)
+	}
+	if coding := messageCoding(h); coding != "" && coding != "identity" {
+		if coding != "gzip" || !framed(h) {
 			return nil, unreadable("messages in the encoding %q", coding)
 		}
 		h.Del("Content-Length")
@@ -111,6 +115,25 @@ func readable(resp *http.Response) (io.Reader, error) {
 	h.Del("Content-Encoding")
 	h.Del("Content-Length")
 	return &lazyDecoder{source: bufio.NewReader(resp.Body), open: open}, nil
+}
+
+// legibleCharsets start the names of those that write ASCII as ASCII, or as UTF-16 does.
+const legibleCharsets = "utf8 utf16 usascii ascii ansi binary iso8859 iso2022 latin windows cp125 cp932 koi8 shiftjis sjis euc gb big5 tis620"
+
+// foreignCharset returns a character set in which a secret has other bytes, such
+// as UTF-32 or EBCDIC. Some frameworks answer in whichever the request asks for.
+func foreignCharset(h http.Header) string {
+	for param := range strings.SplitSeq(strings.ToLower(strings.Join(h["Content-Type"], ";")), ";") {
+		name, charset, _ := strings.Cut(param, "=")
+		if strings.TrimSpace(name) != "charset" {
+			continue
+		}
+		bare := strings.NewReplacer("-", "", "_", "", `"`, "", "'", "", " ", "").Replace(charset)
+		if bare != "" && !slices.ContainsFunc(strings.Fields(legibleCharsets), func(start string) bool { return strings.HasPrefix(bare, start) }) {
+			return charset
+		}
+	}
+	return ""
 }
 
 // inflate reads deflate with or without the zlib wrapper that it ought to have.

@@ -85,7 +85,7 @@ func (o *outlet) write(p []byte, flush bool) error {
 	if _, err := o.w.Write(p); err != nil {
 		return err
 	}
-	if o.scrubber != nil && o.scrubber.Held() > 0 && o.scrubber.Held() <= scrub.Anchor {
+	if o.scrubber != nil && o.scrubber.Slight() {
 		o.timer = time.AfterFunc(patience, o.giveUp)
 	}
 	if flush {
@@ -98,7 +98,7 @@ func (o *outlet) write(p []byte, flush bool) error {
 func (o *outlet) giveUp() {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	if !o.closed && o.scrubber.Held() <= scrub.Anchor && o.scrubber.Flush() == nil {
+	if !o.closed && o.scrubber.Slight() && o.scrubber.Flush() == nil {
 		_ = o.flush()
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"unicode/utf16"
 )
 
@@ -22,30 +23,79 @@ type Pair struct{ Secret, Placeholder string }
 
 type form struct{ find, put []byte }
 
-// Set holds the forms of some secrets. It never changes.
+// Set holds the forms of some secrets. It is safe for concurrent use.
 type Set struct {
 	forms []form // longest first
+	// latest is shared by the sets that come from one New, and generation counts their renewals.
+	latest     *atomic.Pointer[Set]
+	generation int
 }
 
 // New returns the set for these secrets, in all the encodings that are known.
-func New(pairs ...Pair) *Set {
-	s := &Set{}
-	for _, p := range pairs {
-		s.add(p.Secret, p.Placeholder)
-		for _, encode := range encodings() {
-			if encoded := encode(p.Secret); len(encoded) >= minEncoded {
-				s.add(encoded, encode(fit(p.Placeholder, len(p.Secret))))
+func New(pairs ...Pair) *Set { return newSet(new(atomic.Pointer[Set]), 0, pairs) }
+
+// Renew is New, and has the sets that came before cover these secrets too: a
+// stream may outlast the value that it was opened with. Calls must not overlap.
+func (s *Set) Renew(pairs ...Pair) *Set { return newSet(s.latest, s.latest.Load().generation+1, pairs) }
+
+func newSet(latest *atomic.Pointer[Set], generation int, pairs []Pair) *Set {
+	s := &Set{latest: latest, generation: generation}
+	all := encodings()
+	for _, whole := range pairs {
+		for _, p := range whole.parts() {
+			s.add(p.Secret, p.Placeholder)
+			for _, encode := range all {
+				if encoded := encode(p.Secret); len(encoded) >= minEncoded {
+					s.add(encoded, encode(p.Placeholder))
+				}
 			}
 		}
 	}
+	slices.SortStableFunc(s.forms, longestFirst)
+	latest.Store(s)
 	return s
 }
 
 // With returns s with one more text to replace, as it is.
 func (s *Set) With(p Pair) *Set {
-	more := &Set{forms: slices.Clone(s.forms)}
+	more := &Set{slices.Clone(s.forms), s.latest, s.generation}
 	more.add(p.Secret, p.Placeholder)
+	slices.SortStableFunc(more.forms, longestFirst)
 	return more
+}
+
+// InBase64 returns p as it may stand within longer base64, for a Set to cover the encodings of that.
+func (p Pair) InBase64() (all []Pair) {
+	for offset := range 3 {
+		if encode := within(base64.RawStdEncoding, offset); len(encode(p.Secret)) >= minEncoded {
+			all = append(all, Pair{encode(p.Secret), encode(fit(p.Placeholder, len(p.Secret)))})
+		}
+	}
+	return all
+}
+
+func longestFirst(a, b form) int { return len(b.find) - len(a.find) }
+
+func (s *Set) current() []form {
+	latest := s.latest.Load()
+	if latest.generation == s.generation {
+		return s.forms
+	}
+	return slices.SortedStableFunc(slices.Values(slices.Concat(s.forms, latest.forms)), longestFirst)
+}
+
+// parts returns p, and what a service that parses it takes for the token: the
+// value without spaces around it, a scheme before it or a user's name.
+func (p Pair) parts() []Pair {
+	p.Placeholder = fit(p.Placeholder, len(p.Secret))
+	all := []Pair{p}
+	from, to := 0, len(strings.TrimRight(p.Secret, " \t:"))
+	for _, separator := range []string{" ", ":"} {
+		if from += strings.LastIndex(p.Secret[from:to], separator) + 1; to-from >= minEncoded && len(all[len(all)-1].Secret) > to-from {
+			all = append(all, Pair{p.Secret[from:to], p.Placeholder[from:to]})
+		}
+	}
+	return all
 }
 
 func (s *Set) add(find, put string) {
@@ -53,7 +103,6 @@ func (s *Set) add(find, put string) {
 		return
 	}
 	s.forms = append(s.forms, form{[]byte(find), []byte(fit(put, len(find)))})
-	slices.SortStableFunc(s.forms, func(a, b form) int { return len(b.find) - len(a.find) })
 }
 
 func fit(s string, n int) string { return (s + strings.Repeat("x", max(0, n-len(s))))[:n] }
@@ -86,15 +135,19 @@ func encodings() []func(string) string {
 	for _, alphabet := range []*base64.Encoding{base64.RawStdEncoding, base64.RawURLEncoding} {
 		all = append(all, func(s string) string { return alphabet.EncodeToString([]byte(s)) })
 		for offset := range 3 {
-			// Within longer base64, only the characters that the secret alone decides.
-			all = append(all, func(s string) string {
-				encoded := alphabet.EncodeToString(append(make([]byte, offset), s...))
-				end := (offset + len(s)) * 8 / 6
-				return encoded[min((offset*8+5)/6, end):end]
-			})
+			all = append(all, within(alphabet, offset))
 		}
 	}
 	return all
+}
+
+// within gives, of longer base64, only the characters that a text at this offset alone decides.
+func within(alphabet *base64.Encoding, offset int) func(string) string {
+	return func(s string) string {
+		encoded := alphabet.EncodeToString(append(make([]byte, offset), s...))
+		end := (offset + len(s)) * 8 / 6
+		return encoded[min((offset*8+5)/6, end):end]
+	}
 }
 
 // wide is UTF-16 without its outermost byte, which for ASCII matches both byte orders.
@@ -116,7 +169,7 @@ func lowerEscapes(s string) string {
 
 // replace works in place.
 func (s *Set) replace(b []byte) {
-	for _, f := range s.forms {
+	for _, f := range s.current() {
 		for rest := b; ; {
 			i := bytes.Index(rest, f.find)
 			if i < 0 {

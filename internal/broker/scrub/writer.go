@@ -40,6 +40,10 @@ func (w *Writer) Write(p []byte) (int, error) {
 // Held is the number of bytes that are held back.
 func (w *Writer) Held() int { return len(w.tail) - w.sent }
 
+// Slight reports whether something is held back, and no more than Anchor bytes
+// of a possible secret are out once it is flushed.
+func (w *Writer) Slight() bool { return w.Held() > 0 && len(w.tail) <= Anchor }
+
 // Flush writes what is held back, at the end of a message or of the stream.
 // Should the rest of a secret follow, that is still replaced.
 func (w *Writer) Flush() error {
@@ -54,7 +58,7 @@ func (w *Writer) Flush() error {
 // suspect returns where the part of b starts that a form may continue.
 func (s *Set) suspect(b []byte) int {
 	start := len(b)
-	for _, f := range s.forms {
+	for _, f := range s.current() {
 		from := max(0, len(b)-len(f.find)+1)
 		if bytes.IndexByte(f.find, '\n') < 0 {
 			from += bytes.LastIndexByte(b[from:], '\n') + 1
