@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,7 +13,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
-// dialer is an MCP server. Its tool "open" connects and keeps the connection, and "get" fetches a URL.
+// dialer is an MCP server. Its tool "open" connects and keeps the connection, "get" fetches a URL,
+// and "poll" does so until it fails.
 const dialer = `
 const id = String(Math.random());
 require("readline").createInterface({input: process.stdin}).on("line", line => {
@@ -22,6 +24,7 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
   if (m.method != "tools/call") return;
   const url = new URL(m.params.arguments.url);
   if (m.params.name == "get") return fetch(url).then(r => r.text()).then(say, e => say("failed", true));
+  if (m.params.name == "poll") return (function again() { fetch(url).then(r => r.ok ? setTimeout(again, 20) : Promise.reject()).catch(() => say("cut", true)) })();
   let fail = () => say("failed", true);
   net.connect(url.port, url.hostname).on("data", d => { fail = () => {}; say(d) }).on("error", () => {}).on("close", () => fail());
 });`
@@ -83,4 +86,29 @@ func TestARunningServerFollowsGrantsAndEdits(t *testing.T) {
 		}
 		await("get", "https://api.example.test/b", "no URL rule")
 	})
+}
+
+// The call would outlast the wait for a restart, and then end in an error of the gateway's.
+func TestARemovedSecretIsGoneBeforeOpenCallsEnd(t *testing.T) {
+	n := isolate(t)
+	if n == nil {
+		return
+	}
+	var used atomic.Bool
+	n.HTTPS("api.example.test:443", http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) {
+		used.Store(r.Header.Get("X-Key") == "the-canary")
+	}))
+	u := n.User(t)
+	u.Env = append(u.Env, "KEY=the-canary")
+	script, _ := json.Marshal(dialer)
+	entry := fmt.Sprintf("version: 1\nservers:\n  s:\n    command: node\n    args: [-e, %s]\n", script)
+	u.Config(entry + "    secrets: {KEY: {hosts: [api.example.test], header: X-Key}}\n")
+	talk := testbed.NewTalk(t, u.Command("run", "s"))
+	talk.Open()
+	talk.Send(testbed.Order(`"poll"`, "poll", map[string]any{"url": "https://api.example.test/"}))
+	testbed.Eventually(t, "the secret is in use", used.Load)
+	u.Config(entry)
+	if result := talk.Expect(`"id":"poll"`); !strings.Contains(result, "cut in") {
+		t.Errorf("the old sandbox kept its secret: %s", result)
+	}
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
+	"maps"
+	"reflect"
 )
 
 // Difference says how much of a manifest an edit changed.
@@ -31,6 +33,24 @@ func (m *Manifest) Compare(next *Manifest) Difference {
 		return NetworkOnly
 	}
 	return Different
+}
+
+// ReachKeptBy reports whether next has the network rules of m, and each of its secrets, unchanged.
+func (m *Manifest) ReachKeptBy(next *Manifest) bool {
+	for name, s := range m.Secrets {
+		if !reflect.DeepEqual(s, next.Secrets[name]) {
+			return false
+		}
+	}
+	return reflect.DeepEqual(m.Network, next.Network)
+}
+
+// Offline returns m with no network and no brokered secret.
+func (m *Manifest) Offline() *Manifest {
+	offline := *m
+	offline.Network, offline.Secrets = Network{Mode: None, CA: m.Network.CA}, maps.Clone(m.Secrets)
+	maps.DeleteFunc(offline.Secrets, func(_ string, s Secret) bool { return !s.Expose })
+	return &offline
 }
 
 // Digest is a SHA-256, in hex, of the whole manifest. It covers the values

@@ -90,8 +90,13 @@ func (in *Instance) apply(l *link, m, next *manifest.Manifest) bool {
 		return true
 	}
 	difference := m.Compare(next)
-	if sandbox, ok := l.conn.(Sandboxed); ok && difference == manifest.NetworkOnly {
+	switch sandbox, ok := l.conn.(Sandboxed); {
+	case ok && difference == manifest.NetworkOnly:
 		return !sandbox.Update(next)
+	case ok && difference == manifest.Different && m.Isolation != manifest.Process && !m.ReachKeptBy(next):
+		// It may run on to finish its calls. The old rules may allow too much, and
+		// the new ones were not meant to go with its old files and variables.
+		sandbox.Update(m.Offline())
 	}
 	return difference == manifest.Same
 }
