@@ -29,14 +29,7 @@ func (r *resolver) shared(dir string) bool {
 	if dir == filepath.Dir(dir) || slices.Contains(commonFolders, dir) || dir == filepath.Clean(os.TempDir()) {
 		return true
 	}
-	if r.homes == nil {
-		for _, home := range []string{r.home, dirs.AccountHome()} {
-			if target, err := filepath.EvalSymlinks(home); err == nil && home != "" {
-				r.homes = append(r.homes, filepath.Clean(home), target)
-			}
-		}
-	}
-	for _, home := range r.homes {
+	for _, home := range r.allHomes() {
 		rest, below := strings.CutPrefix(dir, home+string(filepath.Separator))
 		if within(home, dir) || below && slices.Contains(commonInHome, filepath.ToSlash(rest)) {
 			return true
@@ -44,6 +37,18 @@ func (r *resolver) shared(dir string) bool {
 	}
 	info, err := os.Stat(dir)
 	return err == nil && info.Mode()&fs.ModeSticky != 0
+}
+
+// allHomes lists each spelling of the user's home.
+func (r *resolver) allHomes() []string {
+	if r.homes == nil {
+		for _, home := range []string{r.home, dirs.AccountHome()} {
+			if target, err := filepath.EvalSymlinks(home); err == nil && home != "" {
+				r.homes = append(r.homes, filepath.Clean(home), target)
+			}
+		}
+	}
+	return r.homes
 }
 
 // within reports whether path is dir or below it. Both are clean.

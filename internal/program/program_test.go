@@ -195,3 +195,25 @@ func BenchmarkResolve(b *testing.B) {
 		})
 	}
 }
+
+func TestLinkInAGrantOfTheHomeShowsNoDotFile(t *testing.T) {
+	home := machine(t, "path/node", "work/key.js: -> ../.ssh/key", ".ssh/key", "work/note.js: -> ../notes/today", "notes/today")
+	caller := Caller{Dir: filepath.Join(home, "work"), Write: []string{home}}
+	if _, err := caller.Resolve([]string{"node", "note.js"}); err != nil {
+		t.Errorf("a link within the grant: %v", err)
+	}
+	if p, err := caller.Resolve([]string{"node", "key.js"}); err == nil || fault.From(err).Code != "writable_link" {
+		t.Errorf("got %v, %v", p.Runtime, err)
+	}
+}
+
+func TestWritableEnvironmentShowsNoProject(t *testing.T) {
+	home := machine(t, "path/python3", "top/pyproject.toml", "top/work/pyvenv.cfg", "top/work/bin/run: #!~/path/python3",
+		"top/work/lib/python3/site-packages/a.pth: ~/top")
+	work := filepath.Join(home, "top", "work")
+	for want, write := range map[string][]string{"top": nil, "": {work}} {
+		if p, err := (Caller{Dir: work, Write: write}).Resolve([]string{"bin/run"}); err != nil || short(home, p.Projects) != want {
+			t.Errorf("writing %v: the projects %v, %v", write, p.Projects, err)
+		}
+	}
+}

@@ -48,7 +48,7 @@ func (r *resolver) venv(path string) bool {
 // is installed there by reference.
 func (r *resolver) editable() {
 	project := filepath.Dir(r.python.venv)
-	if r.python.venv == "" || r.shared(project) || !hasMarker(project, &pythonLanguage) {
+	if r.python.venv == "" || r.shared(project) || !hasMarker(project, &pythonLanguage) || r.widens(r.python.venv, project) {
 		return
 	}
 	for _, pattern := range []string{"*.pth", "__editable__*.py"} {

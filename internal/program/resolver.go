@@ -18,7 +18,7 @@ type resolver struct {
 	Program
 	caller Caller
 	home   string   // empty if there is none
-	homes  []string // its other spellings too; filled on first use
+	homes  []string // for allHomes
 	python python
 	arch   string // the engine's, for a command in an image
 	// imported counts the files shown for a script without a project.
@@ -127,13 +127,15 @@ func linksTo(path string) []string {
 
 // widens reports whether the server can write to from, and has no grant of to.
 func (r *resolver) widens(from, to string) bool {
-	return granted(from, r.caller.Write) && !granted(to, r.caller.Write) && !granted(to, r.caller.Read)
+	return r.granted(from, r.caller.Write) && !r.granted(to, r.caller.Write) && !r.granted(to, r.caller.Read)
 }
 
-func granted(path string, grants []string) bool {
+// granted knows that a grant of the home leaves out its dot-files.
+func (r *resolver) granted(path string, grants []string) bool {
 	return slices.ContainsFunc(grants, func(grant string) bool {
 		target, err := filepath.EvalSymlinks(grant)
-		return err == nil && within(path, target)
+		return err == nil && within(path, target) &&
+			(!strings.HasPrefix(path, target+string(filepath.Separator)+".") || !slices.Contains(r.allHomes(), target))
 	})
 }
 
