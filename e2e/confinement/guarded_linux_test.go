@@ -43,6 +43,25 @@ func TestProtectedFolderBehindASymlink(t *testing.T) {
 	})
 }
 
+func TestRepositoryBehindAGitFile(t *testing.T) {
+	each(t, func(w *world) {
+		config := w.file("work/.bare/config")
+		testbed.WriteFile(w, w.path("work/.bare/worktrees/main/commondir"), "../..\n")
+		w.allows(flags("--write", "."), "write", config)
+		testbed.WriteFile(w, w.path("work/main/.git"), "gitdir: ../.bare/worktrees/main\n")
+		w.denies(flags("--write", "."), "write", config)
+	})
+}
+
+func TestClientsConfigBehindASymlink(t *testing.T) {
+	each(t, func(w *world) {
+		config := w.file("work/shared/mcp.json")
+		w.allows(flags("--read", "."), "read", config)
+		w.must(os.Symlink("shared", w.path("work/.cursor")))
+		w.denies(flags("--read", "."), "read", config)
+	})
+}
+
 func TestClosedFolderCannotBeReopenedUnguarded(t *testing.T) {
 	each(t, func(w *world) {
 		config := w.file("work/repo/.git/config")

@@ -68,6 +68,10 @@ func (p *planner) addGrants() error {
 			return err
 		}
 	}
+	// Pointed elsewhere, a grant's symlink would name a hidden file at the next start.
+	for _, g := range p.grants {
+		p.pinLinks(g.route)
+	}
 	return p.guardGrants()
 }
 

@@ -106,3 +106,14 @@ func TestPathsOfOtherSystems(t *testing.T) {
 		}
 	}
 }
+
+func TestBinaryIsReadOnlyUnderAMount(t *testing.T) {
+	_, d := layout(t)
+	binary, err := os.Executable()
+	testbed.Must(t, err)
+	v, err := planOn("linux", Request{Dirs: d, Manifest: mounting(manifest.Mount{Source: filepath.Dir(binary), Target: "/rw", Writable: true})})
+	testbed.Must(t, err)
+	if seen := asTree(v); !seen.writable("/rw/other") || seen.writable("/rw/"+filepath.Base(binary)) {
+		t.Errorf("the view is %+v", v.Entries)
+	}
+}

@@ -98,7 +98,7 @@ func (p *planner) guardOwn() error {
 }
 
 func (p *planner) guardBinary() error {
-	if len(p.Manifest.Filesystem.Write) == 0 {
+	if !slices.ContainsFunc(p.grants, func(g grant) bool { return g.writable }) {
 		return nil
 	}
 	binary, err := os.Executable()

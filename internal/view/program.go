@@ -72,7 +72,19 @@ func (p *planner) traceProgram(path string) (route, error) {
 	if p.own.holds(r) && (r.dir || withinAny(r.real, p.own.states...)) {
 		return r, unshowable(path, "is part of Bulkhead's own config or state")
 	}
+	// Installs and a person's own scripts do lie in Bulkhead's folders.
+	if e := p.tree.cover(r.real); e.Guard && e.Kind == Hide && (!p.own.isFolder(e.Path) || slices.ContainsFunc(r.links, p.planted)) {
+		return r, fault.NoSandbox("program_exposed", "the program runs from %s, which leads to %s, and that is hidden from the server", path, e.Path).
+			Fix("look for a symlink that an earlier run of the server left in its write grants")
+	}
 	return r, nil
+}
+
+// planted reports whether an earlier run of the server could have made a symlink.
+func (p *planner) planted(link Entry) bool {
+	return p.tree.writable(filepath.Dir(link.Path)) && !slices.ContainsFunc(p.own.folders, func(own route) bool {
+		return slices.ContainsFunc(own.links, func(e Entry) bool { return e.Path == link.Path })
+	})
 }
 
 func unshowable(path, why string) error {

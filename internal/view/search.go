@@ -3,9 +3,11 @@ package view
 import (
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -38,9 +40,24 @@ func (p *planner) guardChildren(dir string, children []fs.DirEntry) error {
 			p.guard(filepath.Join(dir, name), Hide)
 		case isExecuted(name):
 			p.guard(filepath.Join(dir, name), Bind)
+			p.guardBehind(dir, child)
 		}
 	}
 	return nil
+}
+
+// guardBehind guards what a .git file or a symlink leads to, where the search would know it by another name.
+func (p *planner) guardBehind(dir string, child fs.DirEntry) {
+	for _, end := range clientConfigs {
+		if child.Type() == fs.ModeSymlink && strings.HasPrefix(end, "/"+child.Name()+"/") {
+			p.guard(filepath.Join(dir, end), Hide)
+		}
+	}
+	if child.Name() == ".git" && child.Type().IsRegular() {
+		for _, folder := range gitFolders(dir) {
+			p.guard(folder, Bind)
+		}
+	}
 }
 
 // search visits dir and the folders below it that the view shows through it.
@@ -50,12 +67,13 @@ func (p *planner) search(dir string, visit func(dir string, children []fs.DirEnt
 		return fault.NoSandbox("grant_too_large", "the grants hold more than %d folders, too many to search for repositories and clients' configs (stopped in %s)", MaxFolders, dir).
 			Fix("grant the smaller folders that the server needs")
 	}
-	children, err := readDir(dir)
+	// With the dot, a folder that can be listed but not entered fails too.
+	children, err := readDir(dir + separator + ".")
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		// The server might open the folder up again, and find it unguarded.
-		p.tree[dir] = Entry{Kind: Hide, Path: dir, Dir: true, Guard: true}
+		p.lay(route{real: dir, dir: true}, Hide)
 		return nil
 	}
 	if err := visit(dir, children); err != nil {
@@ -95,6 +113,8 @@ func (p *planner) guard(path string, kind Kind) {
 	p.pinLinks(r)
 	if err == nil {
 		p.lay(r, kind)
+	} else if errors.Is(err, fs.ErrPermission) && p.tree.writable(r.real) {
+		p.lay(r, Hide) // the folder that is in the way, which the server might open up again
 	}
 }
 
@@ -108,9 +128,17 @@ func (p *planner) pinLinks(r route) {
 }
 
 func (p *planner) lay(r route, kind Kind) {
-	if kind == Hide && p.tree.shows(r.real) || p.tree.writable(r.real) {
-		p.tree[r.real] = Entry{Kind: kind, Path: r.real, Dir: r.dir, Guard: true, Covers: r.info}
+	if !p.tree.writable(r.real) && (kind != Hide || !p.tree.shows(r.real)) {
+		return
 	}
+	if kind == Hide && r.dir {
+		// What was made read-only in there, through a symlink, would show through.
+		further := func(g grant) bool { return g.real != r.real && within(g.real, r.real) }
+		maps.DeleteFunc(p.tree, func(path string, e Entry) bool {
+			return e.Guard && e.Kind == Bind && within(path, r.real) && !p.granted(path, further)
+		})
+	}
+	p.tree[r.real] = Entry{Kind: kind, Path: r.real, Dir: r.dir, Guard: true, Covers: r.info}
 }
 
 func (p *planner) guardSecretFiles() {

@@ -1,0 +1,45 @@
+package view
+
+import (
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+	"syscall"
+)
+
+// gitFolders returns where git finds its config and hooks, if dir's .git is a
+// file: the folder that it names, and the one that all worktrees share.
+func gitFolders(dir string) []string {
+	own := pointer(dir, ".git", "gitdir: ")
+	if own == "" {
+		return nil
+	}
+	if common := pointer(own, "commondir", ""); common != "" {
+		return []string{common, own}
+	}
+	return []string{own}
+}
+
+// pointer returns the path that a file in dir holds after prefix, or nothing.
+func pointer(dir, name, prefix string) string {
+	file := dir + separator + name
+	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
+		return ""
+	}
+	// A running server may have put a pipe there since.
+	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return ""
+	}
+	defer f.Close()
+	data, _ := io.ReadAll(io.LimitReader(f, 4096))
+	path, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
+	switch {
+	case !ok || path == "":
+		return ""
+	case filepath.IsAbs(path):
+		return path
+	}
+	return dir + separator + path // not cleaned, as .. may follow a symlink
+}
