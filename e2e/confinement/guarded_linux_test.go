@@ -98,6 +98,10 @@ servers:
   owner: {command: ` + w.probe + `, secrets: {TOKEN: {from: "file:` + token + `", expose: true}}}
 `)
 			testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), flags("reader"))...)).Want(w, status)
+			w.run(flags("--read", "."), "read", file).Want(w, status)
+			other := testbed.WriteFile(w, w.path("work/other.yaml"), "servers: {reader: {command: "+w.probe+", args: [read, "+file+"], filesystem: {read: [.]}}}")
+			testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec", "--config", other), w.backend(), flags("reader"))...)).Want(w, status)
+			w.denies(flags("--read", ".", "--config", other), "read", other)
 		}
 	})
 }

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"slices"
+
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/config"
@@ -100,7 +102,7 @@ func (f *serverFlags) grantsOnly(name string) (*manifest.Manifest, error) {
 	return m, err
 }
 
-// fromFlags reads a config only if --config names one.
+// fromFlags checks a config only if --config names one.
 func (f *serverFlags) fromFlags(command []string) (*manifest.Manifest, error) {
 	caller, err := config.FindCaller()
 	if err != nil {
@@ -115,7 +117,7 @@ func (f *serverFlags) fromFlags(command []string) (*manifest.Manifest, error) {
 		return nil, err
 	}
 	warn("no grant or limit in " + cfg.File + " applies to a command line; they belong to the servers that it names")
-	m.Origin.SecretFiles = cfg.SecretFiles()
+	m.Origin.SecretFiles = slices.Concat(m.Origin.SecretFiles, cfg.SecretFiles(), []string{cfg.File})
 	return m, nil
 }
 

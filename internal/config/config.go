@@ -107,12 +107,26 @@ func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error
 		return nil, fault.New(fault.ExitUsage, "server_disabled", "%s:%d: %s is disabled", c.File, s.entry.key.line, s.name).Fix("enable it there")
 	}
 	d := c.draft(s)
-	d.Origin.SecretFiles = c.SecretFiles()
+	if d.Origin.SecretFiles = c.SecretFiles(); !d.Origin.DefaultFile {
+		d.Origin.SecretFiles = append(d.Origin.SecretFiles, c.caller.secretFiles()...)
+	}
 	return d.compile(grants)
 }
 
 // SecretFiles lists the files that any server's secrets are read from.
 func (c *Config) SecretFiles() []string { return slices.Clone(c.secretFiles) }
+
+// secretFiles lists those of the user's own config, which are hidden from the
+// servers that it doesn't name too. A fault in that config doesn't stop them.
+func (c Caller) secretFiles() []string {
+	file := c.Dirs.ConfigFile()
+	if data, err := readFile(file); err == nil {
+		if own, _ := compilePartly(c, file, data); own != nil {
+			return own.secretFiles
+		}
+	}
+	return nil
+}
 
 func (c *Config) draft(s server) *draft {
 	d := newDraft(c.caller, s.name)

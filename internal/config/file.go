@@ -16,6 +16,15 @@ const (
 
 // compile checks a whole file.
 func compile(caller Caller, file string, data []byte) (*Config, error) {
+	c, err := compilePartly(caller, file, data)
+	if err != nil {
+		return nil, err
+	}
+	return c, nil
+}
+
+// compilePartly returns what it could read beside the faults, or nil.
+func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 	doc, p := parse(file, data)
 	if p != nil {
 		return nil, problems{*p}.err(file)
@@ -48,10 +57,7 @@ func compile(caller Caller, file string, data []byte) (*Config, error) {
 	if profiles := root.get("profiles"); profiles != nil && (!c.foreign || profiles.kind == mapping) {
 		c.readProfiles(&ps, profiles)
 	}
-	if err := ps.err(file); err != nil {
-		return nil, err
-	}
-	return c, nil
+	return c, ps.err(file)
 }
 
 // readTop checks the keys at the top, and finds the servers.

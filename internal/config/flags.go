@@ -68,7 +68,7 @@ func FromFlags(caller Caller, name string, command []string, grants []Grant) (*m
 	if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Flag == "image" }); i >= 0 && len(command) == 0 {
 		d.Name = cmp.Or(name, imageName(grants[i].Value), d.Name)
 	}
-	d.Command, d.Origin.Named = command, name != ""
+	d.Command, d.Origin.Named, d.Origin.SecretFiles = command, name != "", caller.secretFiles()
 	if err := checkName(d.Name); err != nil {
 		d.problems.add(0, "--name: %v", err)
 	}
