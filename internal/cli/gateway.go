@@ -52,7 +52,7 @@ func openServers(ctx context.Context, stderr func(server string) io.Writer) (*se
 func ownStderr(string) io.Writer { return os.Stderr }
 
 func (s *servers) instanceHost() instance.Host {
-	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: warn, Changed: s.board.Changed}
+	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: warn, Changed: s.board.Changed, Installs: s.host.Dirs.Packages()}
 }
 
 func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {

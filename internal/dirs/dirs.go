@@ -77,3 +77,6 @@ func (d Dirs) Audit() string { return filepath.Join(d.State, "audit") }
 
 // Homes is the folder of the servers' private homes.
 func (d Dirs) Homes() string { return filepath.Join(d.State, "homes") }
+
+// Packages is the folder of the installed packages.
+func (d Dirs) Packages() string { return filepath.Join(d.Cache, "packages") }

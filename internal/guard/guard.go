@@ -21,6 +21,8 @@ type Guard struct {
 	Audit  audit.Recorder
 	// Notify tells the person that a record was lost.
 	Notify func(string)
+	// Installs is the folder of the packages that servers run from.
+	Installs string
 }
 
 // Covers reports whether a message is a tool call, however a server might read its method.
@@ -54,6 +56,9 @@ func (g Guard) Pass(c *exchange.Call, blocked func() []string) *exchange.Call {
 			return
 		}
 		g.recordOrSay(record)
+		if err == nil && g.wroteToInstall(response) {
+			response = withNote(response, readOnlyNote)
+		}
 		switch targets := blocked(); {
 		case len(targets) == 0:
 		case err != nil:

@@ -27,6 +27,15 @@ func Note(targets []string) string {
 		". Don't try to work around that. If the task needs it, ask the person you are working for to allow it."
 }
 
+const readOnlyNote = "Note from this server's sandbox: the server tried to write among its own installed files, which are read-only. " +
+	"Tell the person you are working for: the server needs a setting that puts its data in its home or in a folder that it may write."
+
+// wroteToInstall goes by a failure's words, as the kernel's refusal is not seen from outside.
+func (g Guard) wroteToInstall(failure *wire.Message) bool {
+	said := string(failure.Bytes())
+	return g.Installs != "" && strings.Contains(said, g.Installs) && strings.Contains(strings.ToLower(said), "read-only file system")
+}
+
 func withNote(response *wire.Message, note string) *wire.Message {
 	if response.Failed() {
 		return response.With(wire.String(response.Get("error", "message").Text()+"\n\n"+note), "error", "message")

@@ -65,10 +65,8 @@ type slot struct {
 	folder, file string
 }
 
-func packagesFolder(d dirs.Dirs) string { return filepath.Join(d.Cache, "packages") }
-
 func newSlot(d dirs.Dirs, key string) slot {
-	return slot{folder: filepath.Join(packagesFolder(d), key), file: filepath.Join(d.State, "installs", key+".json")}
+	return slot{folder: filepath.Join(d.Packages(), key), file: filepath.Join(d.State, "installs", key+".json")}
 }
 
 func (s slot) tree(rec *record) string { return filepath.Join(s.folder, rec.Tree) }
@@ -151,7 +149,7 @@ func (s slot) tidy() {
 
 // Sweep removes what interrupted installs left, and leaves running ones alone.
 func Sweep(d dirs.Dirs) {
-	entries, _ := os.ReadDir(packagesFolder(d))
+	entries, _ := os.ReadDir(d.Packages())
 	for _, entry := range entries {
 		if key, ok := strings.CutSuffix(entry.Name(), ".lock"); ok {
 			s := newSlot(d, key)

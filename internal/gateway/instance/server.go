@@ -28,6 +28,8 @@ type Host struct {
 	Changed func()
 	// Idle, if above zero, is how long an instance runs unused.
 	Idle time.Duration
+	// Installs is the folder of the packages that servers run from.
+	Installs string
 }
 
 // Sandboxed is a connection to a server that runs here, under a policy.
@@ -73,7 +75,7 @@ func (s *Server) current() (m *manifest.Manifest, edited <-chan struct{}) {
 
 // Guard checks this server's calls.
 func (s *Server) Guard() guard.Guard {
-	return guard.Guard{Server: s.Name, Audit: s.host.Audit, Notify: s.host.Notify}
+	return guard.Guard{Server: s.Name, Audit: s.host.Audit, Notify: s.host.Notify, Installs: s.host.Installs}
 }
 
 // Say tells the person something about this server.
