@@ -2,6 +2,7 @@ package confinement
 
 import (
 	"os"
+	"slices"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/testbed"
@@ -15,6 +16,10 @@ func TestProtectedNameCannotLeadIntoBulkheadsFolders(t *testing.T) {
 		stored, plain := w.file("work/own/state/kept/file"), w.file("work/plain/file")
 		write := flags("--write", ".")
 		w.allows(write, "symlink", stored, ".envrc", "+", "symlink", "own/state/kept", ".idea", "+", "symlink", "plain", ".zed")
+		if w.has(engineMounts) {
+			w.run(write, "read", stored).Want(w, 125, "is a symlink")
+			return
+		}
 		w.allows(write, "read", plain).Want(w, 0, canary)
 		w.denies(write, "read", stored)
 	})
@@ -37,7 +42,7 @@ func TestScriptCannotBecomeALinkToAHiddenFile(t *testing.T) {
 		for target, status := range map[string]int{"plain": 0, ".mcp.json": 125, "own/other.yaml": 125} {
 			testbed.WriteFile(w, w.path("work/"+target), "echo "+canary)
 			w.allows(flags("--write", "."), "remove", "server.sh", "+", "symlink", target, "server.sh")
-			testbed.Finish(w, w.program(w.bulkhead, "exec", "--isolation", w.isolation, "--write", ".", "--", "/bin/sh", "server.sh")).Want(w, status)
+			testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), flags("--write", ".", "--", "/bin/sh", "server.sh"))...)).Want(w, status)
 		}
 	})
 }
@@ -46,7 +51,11 @@ func TestGrantsOwnSymlinkCannotBeRepointed(t *testing.T) {
 	each(t, func(w *world) {
 		w.file("work/real/file")
 		w.must(os.Symlink("real", w.path("work/data")))
-		w.denies(flags("--write", ".", "--read", "data"), "remove", "data")
+		status := statusDenied
+		if w.has(engineMounts) {
+			status = 125
+		}
+		w.run(flags("--write", ".", "--read", "data"), "remove", "data").Want(w, status)
 		w.allows(flags("--write", "."), "remove", "data")
 	})
 }
