@@ -65,11 +65,31 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, t rule.Target, se
 	}
 	resp, err := g.send(w, r, out) //nolint:bodyclose // Respond closes it
 	if err == nil {
+		if set == nil && !req.TLS {
+			set = g.proxyScrubber(req, resp)
+		}
 		err = broker.Respond(w, resp, set)
 	}
 	if err != nil {
 		g.fail(ctx, w, req.Target, err, set)
 	}
+}
+
+// proxyScrubber keeps the login of the company's proxy from the sandbox. A proxy
+// quotes a plain request in its error pages, and in its own answer to TRACE.
+func (g *Gate) proxyScrubber(req rule.Request, resp *http.Response) *scrub.Set {
+	if resp.StatusCode < http.StatusBadRequest && !echoing(req.Method) {
+		return nil
+	}
+	login := g.dialer.ProxyLogin(keeper{g}.Order(req.Target, true))
+	if login == "" {
+		return nil
+	}
+	return scrub.New(scrub.Pair{Secret: login})
+}
+
+func echoing(method string) bool {
+	return strings.EqualFold(method, "TRACE") || strings.EqualFold(method, "TRACK")
 }
 
 // send lets the upstream answer while the body is still arriving.
@@ -116,8 +136,8 @@ func (r *rules) judge(req rule.Request, methods, secrets []string) rule.Verdict 
 		if !v.Allowed {
 			return v
 		}
-		if m := strings.ToUpper(req.Method); len(secrets) > 0 && (m == "TRACE" || m == "TRACK") {
-			return rule.Block(req.String(), CodeEcho, "%s asks a secret's host to echo the request", m)
+		if len(secrets) > 0 && echoing(req.Method) {
+			return rule.Block(req.String(), CodeEcho, "%s asks a secret's host to echo the request", strings.ToUpper(req.Method))
 		}
 		if req.Method != methods[0] {
 			if other := r.Request(req); !other.Allowed {

@@ -187,3 +187,22 @@ func TestChainingThroughACompanysProxy(t *testing.T) {
 		}
 	})
 }
+
+func TestTheLoginOfACompanysProxyStaysOutside(t *testing.T) {
+	isolated(t, func(n *testbed.Net) {
+		n.HTTP("10.99.0.1:3128", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method != http.MethodTrace {
+				w.WriteHeader(http.StatusServiceUnavailable)
+			}
+			got := r.Header.Get("Proxy-Authorization")
+			fmt.Fprint(w, got == basic("p@ss"), " ", got, " mailto:?body=", url.QueryEscape(got))
+		}))
+		t.Setenv("HTTP_PROXY", "http://me:p%40ss@10.99.0.1:3128")
+		client := start(t, "allow a.test").client(false)
+		for method, status := range map[string]int{"GET": http.StatusServiceUnavailable, "TRACE": http.StatusOK} {
+			if got := send(client, method+" http://a.test/").want(t, status, "true Basic "); strings.Contains(got.body, strings.Trim(basic("p@ss")[6:], "=")) {
+				t.Errorf("%s: %s", method, got.body)
+			}
+		}
+	})
+}

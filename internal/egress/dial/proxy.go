@@ -77,6 +77,19 @@ func (d *Dialer) Proxied(o Order) bool {
 	return proxy != nil
 }
 
+// ProxyLogin returns the Basic login that the company's proxy would get with an order, if any.
+func (d *Dialer) ProxyLogin(o Order) string {
+	if proxy, _ := d.proxyFor(o); proxy != nil && proxy.User != nil {
+		return login(proxy.User)
+	}
+	return ""
+}
+
+func login(user *url.Userinfo) string {
+	password, _ := user.Password()
+	return base64.StdEncoding.EncodeToString([]byte(user.Username() + ":" + password))
+}
+
 // dialProxy doesn't screen: the user chose the proxy, and it is usually inward.
 func (d *Dialer) dialProxy(ctx context.Context, proxy *url.URL) (net.Conn, error) {
 	port := cmp.Or(proxy.Port(), strconv.Itoa(int(rule.DefaultPort(proxy.Scheme))))
@@ -119,8 +132,7 @@ func (d *Dialer) connectThrough(ctx context.Context, proxy *url.URL, t rule.Targ
 func askToConnect(conn net.Conn, user *url.Userinfo, t rule.Target) error {
 	req := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: t.String()}, Host: t.String(), Header: http.Header{}}
 	if user != nil {
-		password, _ := user.Password()
-		req.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		req.Header.Set("Proxy-Authorization", "Basic "+login(user))
 	}
 	if err := req.Write(conn); err != nil {
 		return err
