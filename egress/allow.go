@@ -45,15 +45,16 @@ func Allowlist(rules ...string) (AllowFunc, error) {
 
 // The codes that only this package gives. The others are those of Bulkhead's audit log.
 const (
-	CodeAllowFailed = "allow_failed"
-	CodeBadURL      = "bad_url"
+	codeAllowFailed = "allow_failed"
+	codeBadURL      = "bad_url"
 )
 
 // Denial says what was refused, and why.
 type Denial struct {
 	// Target is host:port, or a method and a URL without its query.
 	Target string
-	// Code is stable: "not_allowed", "inward_address", "metadata", "host_mismatch" and so on.
+	// Code is stable: "not_allowed", "inward_address", "metadata", "host_mismatch" and so on,
+	// "allow_failed" if the AllowFunc gave an error, and "bad_url" from CheckURL.
 	Code   string
 	Reason string
 }
@@ -70,11 +71,11 @@ func denial(v rule.Verdict) *Denial { return &Denial{v.Target, v.Code, v.Reason}
 func CheckURL(rawURL string) error {
 	u, err := url.Parse(rawURL)
 	if err != nil {
-		return &Denial{"the URL", CodeBadURL, "it is malformed"}
+		return &Denial{"the URL", codeBadURL, "it is malformed"}
 	}
 	req, err := rule.RequestFor("GET", u)
 	if err != nil {
-		return &Denial{"the URL", CodeBadURL, err.Error()}
+		return &Denial{"the URL", codeBadURL, err.Error()}
 	}
 	policy, err := rule.Compile(&manifest.Manifest{Network: manifest.Network{Mode: manifest.All}})
 	if err != nil {

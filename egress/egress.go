@@ -15,7 +15,9 @@
 // no credential.
 //
 // The proxy binds only those who use it. Keeping code from going round it is
-// the caller's job.
+// the caller's job. It chains through HTTPS_PROXY and HTTP_PROXY, if this
+// process has them. Beyond 1024 open connections, or 1000 different targets in a
+// minute, it refuses more.
 package egress
 
 import (
@@ -143,7 +145,7 @@ func (p *Proxy) ask(ctx context.Context, t rule.Target) rule.Verdict {
 		ok, err := allow(ctx, Target{t.Host.String(), t.Port})
 		if err != nil {
 			// The client reads the reason, so the error's text stays out of it.
-			return rule.Block(t.String(), CodeAllowFailed, "the allowlist could not be asked")
+			return rule.Block(t.String(), codeAllowFailed, "the allowlist could not be asked")
 		}
 		if ok {
 			return rule.Verdict{Allowed: true}

@@ -65,7 +65,7 @@ func TestTheAllowlistIsAskedAtEachRequest(t *testing.T) {
 	})
 	want(t, p, "http://A.test.", "200")
 	want(t, p, "http://b.test", "403")
-	if d := last.Load(); p.Denials() != 2 || d.Code != egress.CodeAllowFailed || d.Target != "b.test:80" || n.Asked("b.test") {
+	if d := last.Load(); p.Denials() != 2 || d.Code != "allow_failed" || d.Target != "b.test:80" || n.Asked("b.test") {
 		t.Errorf("%d denials, the last %+v", p.Denials(), d)
 	}
 }
@@ -173,10 +173,10 @@ func TestBadConfigsAreRefused(t *testing.T) {
 // These URLs are only judged. Nothing is dialled.
 func TestCheckURL(t *testing.T) {
 	for code, urls := range map[string]string{
-		"":                "https://example.com/a?b http://203.0.113.1:8080 https://[2001:db8::1] https://user@bücher.example",
-		egress.CodeBadURL: "file:///etc/passwd ftp://example.com example.com http:// http://%zz http://2130706433 http://0x7f.1 http://[fe80::1%25eth0]",
-		"inward_address":  "http://localhost http://a.LOCALHOST.:1 http://127.1.2.3 http://10.0.0.1 http://[::ffff:192.168.0.1] http://0.0.0.0 http://example.com@[::1]",
-		"metadata":        "http://169.254.169.254/latest http://metadata.google.internal. http://[fd00:ec2::254]",
+		"":               "https://example.com/a?b http://203.0.113.1:8080 https://[2001:db8::1] https://user@bücher.example",
+		"bad_url":        "file:///etc/passwd ftp://example.com example.com http:// http://%zz http://2130706433 http://0x7f.1 http://[fe80::1%25eth0]",
+		"inward_address": "http://localhost http://a.LOCALHOST.:1 http://127.1.2.3 http://10.0.0.1 http://[::ffff:192.168.0.1] http://0.0.0.0 http://example.com@[::1]",
+		"metadata":       "http://169.254.169.254/latest http://metadata.google.internal. http://[fd00:ec2::254]",
 	} {
 		for url := range strings.FieldsSeq(urls) {
 			err := egress.CheckURL(url)
