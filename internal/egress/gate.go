@@ -124,10 +124,17 @@ func New(c Config) (*Gate, error) {
 	}
 	g.rules.Store(&rules{policy, current})
 	g.journal = journal.New(journal.Config{Server: m.Name, Audit: c.Audit, Notify: c.Notify, Mask: c.Secrets.Mask})
+	g.warn(m)
 	g.dialer = dial.New(c.Dirs, g.extraRoots).Via(c.Manifest.Network.Proxy)
 	g.transport = g.dialer.Transport(keeper{g})
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	return g, nil
+}
+
+func (g *Gate) warn(m *manifest.Manifest) {
+	if caveat := rule.Caveat(m); caveat != "" {
+		g.journal.Tell(caveat, caveat)
+	}
 }
 
 func compile(m *manifest.Manifest, filtered bool) (*rule.Policy, error) {

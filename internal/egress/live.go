@@ -51,6 +51,7 @@ func (g *Gate) Update(m *manifest.Manifest) (restart string, err error) {
 	}
 	g.rules.Store(next)
 	g.Recheck()
+	g.warn(m)
 	return restart, nil
 }
 

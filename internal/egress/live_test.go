@@ -88,3 +88,20 @@ func TestAnEditNeverSendsASecretToAHostMeantForAnother(t *testing.T) {
 		}
 	})
 }
+
+func TestARuleThatCanBeGotRoundIsSaidToBe(t *testing.T) {
+	for rules, want := range map[string]bool{
+		"mode all;deny a.test": true, "mode all;allow GET https://a.test/**": true, "mode all;secret a.test;deny https://b.test/x": true,
+		"mode all": false, "allow *.a.test;deny b.a.test": false, "mode all;deny 203.0.113.0/24": false, "mode all;secret a.test;allow GET https://a.test/**": false,
+	} {
+		m := withRules(strings.Split(rules, ";")...)
+		edited := start(t)
+		_, err := edited.Update(m)
+		testbed.Must(t, err)
+		for _, r := range []*rig{startWith(t, m), edited} {
+			if strings.Contains(r.reported(), "can get round") != want {
+				t.Errorf("with %s: %s", rules, r.reported())
+			}
+		}
+	}
+}

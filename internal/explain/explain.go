@@ -21,6 +21,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
+	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/runner"
 	"github.com/bulkhead/bulkhead/internal/view"
 )
@@ -122,6 +123,9 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	r.refuse(err)
 	if m.Network.Mode == manifest.Direct && r.Isolation != manifest.Process {
 		r.Warnings = append(r.Warnings, filter.Warning)
+	}
+	if caveat := rule.Caveat(m); caveat != "" {
+		r.Warnings = append(r.Warnings, caveat)
 	}
 	r.refuse(compartment.Suits(chosen, prog))
 	if r.Isolation == manifest.WASM {

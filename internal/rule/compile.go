@@ -94,6 +94,28 @@ func (p *Policy) checkMode() error {
 	return nil
 }
 
+// Caveat returns a warning if a manifest has a rule that can't hold against a
+// hostile server, and else nothing. A server that may reach any address can
+// reach a host without its name, or through a relay.
+func Caveat(m *manifest.Manifest) string {
+	if m.Network.Mode != manifest.All {
+		return ""
+	}
+	p, err := Compile(m)
+	if err != nil {
+		return "" // the start is refused
+	}
+	// A request for a secret's host that goes round the broker has no secret.
+	r, ok := find(slices.Concat(p.deny, p.denyURL, p.allowURL), func(r Rule) bool {
+		guardsSecret := r.path != nil && slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.hasHost(Host{name: r.name}) })
+		return r.prefixes == nil && !guardsSecret && !p.isPrivate(Host{name: r.name})
+	})
+	if !ok {
+		return ""
+	}
+	return fmt.Sprintf("in the network mode all, a server can get round the rule %s by using the host's address or another name for it; an allowlist has no such gap", quote(r.text))
+}
+
 // CheckPrivate checks an entry of network.private.
 func CheckPrivate(s string) error {
 	_, err := parsePrivate(s)
