@@ -68,6 +68,7 @@ type watcher struct {
 	reported, seen snapshot
 	info           fs.FileInfo // of seen
 	looks          int         // in a row that found seen
+	stalled        bool        // a writer had the file open when seen was due
 }
 
 func newWatcher(c *Config) *watcher {
@@ -80,11 +81,19 @@ func newWatcher(c *Config) *watcher {
 
 // look reads the file once, and says whether there is something to report.
 func (w *watcher) look() (Update, bool) {
+	// Asked before the read, since a writer may finish between the two.
+	writing := (w.stalled || !w.seen.same(w.reported)) && beingWritten(w.good.File)
+	if w.stalled && !writing {
+		w.stalled, w.looks = false, 0
+	}
 	if now := w.read(); !now.same(w.seen) {
 		w.seen, w.looks = now, 0
 	}
 	if w.looks++; w.seen.same(w.reported) || w.looks != settleLooks && w.looks != doubtLooks {
 		return Update{}, false
+	}
+	if writing {
+		return w.stall()
 	}
 	u := w.load()
 	if w.looks < doubtLooks && (u.Err != nil || w.cutShort(u.Config)) {
@@ -94,6 +103,17 @@ func (w *watcher) look() (Update, bool) {
 		w.good = u.Config
 	}
 	return u, true
+}
+
+// stall waits for a writer that has paused, as the part that it has written may lack a deny rule.
+func (w *watcher) stall() (Update, bool) {
+	if w.stalled = true; w.looks < doubtLooks {
+		return Update{}, false
+	}
+	err := fault.New(fault.ExitUsage, "bad_config", "%s is still open for writing", w.good.File).
+		Fix("the edit takes effect when the program that is writing it closes it")
+	w.reported = snapshot{data: w.seen.data, err: err}
+	return Update{Err: err}, true
 }
 
 func (w *watcher) read() snapshot {
