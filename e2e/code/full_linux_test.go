@@ -38,11 +38,12 @@ func TestPython(t *testing.T) {
 	c.fails(c.run("python", "1/0"), "ZeroDivisionError")
 }
 
-// A busy machine can only lower the share.
+// The loop sees pauses as gaps in the clock, since gVisor counts throttled time as used. A busy machine only adds gaps.
 func TestHalfACPU(t *testing.T) {
 	each(t, func(c *client) {
-		r := c.ok(c.run("javascript", `const before = process.cpuUsage(), end = Date.now() + 3000; while (Date.now() < end);
-			const { user, system } = process.cpuUsage(before); console.log((user + system) / 3e6)`))
+		r := c.ok(c.run("javascript", `let ran = 0, last = Date.now();
+			for (const end = last + 3000; last < end;) { const now = Date.now(); if (now - last < 10) ran += now - last; last = now }
+			console.log(ran / 3000)`))
 		if share, err := strconv.ParseFloat(strings.TrimSpace(r.Is.Stdout), 64); err != nil || share > 0.65 {
 			c.Fatal(r)
 		}

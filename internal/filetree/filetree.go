@@ -118,7 +118,7 @@ func (t *Tree) resolve(name string) (string, error) {
 			if !ok {
 				return ErrOutside
 			}
-			at, target = ".", inside
+			at, target = ".", strings.TrimSuffix(inside, "/")
 		}
 		rest = append(strings.Split(target, "/"), rest...)
 		return nil

@@ -149,6 +149,9 @@ func (a *agent) run(args, variables []string) error {
 		}
 	}
 	ours[0], theirs[0] = theirs[0], ours[0]
+	if err := a.out.send(kindStarting); err != nil {
+		return err
+	}
 	began := time.Now()
 	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
 		Env: env.Pairs(), Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},

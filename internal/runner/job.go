@@ -64,7 +64,9 @@ func (p *Pool) Run(ctx context.Context, job Job) (Outcome, error) {
 	r := &run{box: b, job: job, sent: make(chan struct{}), ended: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(ctx)
 	defer func() {
-		close(r.ended)
+		if close(r.ended); r.timeout != nil {
+			r.timeout.Stop()
+		}
 		r.stop(nil)
 		release()
 		<-r.sent
@@ -112,6 +114,7 @@ type run struct {
 	sent       chan struct{} // closed once the trees are no longer read
 	ended      chan struct{}
 	received   atomic.Int64
+	timeout    *time.Timer // it runs on while the files come back
 	complained bool
 }
 
@@ -160,9 +163,6 @@ func (r *run) sendTree(dir string, tree *filetree.Tree) {
 
 // enforce asks the agent to stop the command, and kills the sandbox if it doesn't.
 func (r *run) enforce() {
-	if r.job.Timeout > 0 {
-		defer time.AfterFunc(r.job.Timeout, func() { r.stop(ErrTimeout) }).Stop()
-	}
 	select {
 	case <-r.ended:
 		return
@@ -181,6 +181,13 @@ func (r *run) enforce() {
 
 // relay passes output on, up to the frame that says how the command ended.
 func (r *run) relay() (channel.Frame, error) {
+	// Only the first frame counts as the start: later ones may be the command's.
+	if f, err := r.receive(); err == nil && f.Kind == kindDone {
+		return f, failure(f)
+	}
+	if r.job.Timeout > 0 {
+		r.timeout = time.AfterFunc(r.job.Timeout, func() { r.stop(ErrTimeout) })
+	}
 	for {
 		f, err := r.receive()
 		out := r.job.Stdout

@@ -57,11 +57,12 @@ const (
 	kindLook    // a folder, a path in it, an offset, a length
 
 	// From the agent.
-	kindFacts  // each folder's size if it is noexec, else -1
-	kindStdout // output
-	kindStderr // output
-	kindExited // the status, the time taken in nanoseconds
-	kindDone   // if it failed: the reason, and one of the classes below
+	kindFacts    // each folder's size if it is noexec, else -1
+	kindStarting // the files are in place, and the time-out begins
+	kindStdout   // output
+	kindStderr   // output
+	kindExited   // the status, the time taken in nanoseconds
+	kindDone     // if it failed: the reason, and one of the classes below
 )
 
 // The classes of failure.
