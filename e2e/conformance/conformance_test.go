@@ -82,7 +82,7 @@ func compare(t *testing.T, direct, confined []check) {
 type suite struct{ node, dir, revision string }
 
 func newSuite(t *testing.T, revision string) suite {
-	return suite{node(t), filepath.Join(testbed.NPM(t, "conformance"), "@modelcontextprotocol", "conformance"), revision}
+	return suite{testbed.Node22(t), filepath.Join(testbed.NPM(t, "conformance"), "@modelcontextprotocol", "conformance"), revision}
 }
 
 func (s suite) command(t *testing.T, args ...string) *exec.Cmd {
@@ -129,19 +129,4 @@ func serveDirectly(t *testing.T, server, revision string) string {
 		return err == nil && conn.Close() == nil
 	})
 	return "http://" + address + "/mcp"
-}
-
-// node finds Node 22 or later: the one that scripts/setup installs, else the one on PATH.
-func node(t *testing.T) string {
-	cache := os.Getenv("XDG_CACHE_HOME")
-	if cache == "" {
-		cache = filepath.Join(os.Getenv("HOME"), ".cache")
-	}
-	for _, path := range []string{filepath.Join(cache, "bulkhead-test", "node22", "bin", "node"), "node"} {
-		if exec.Command(path, "-e", "process.exit(parseInt(process.versions.node) >= 22 ? 0 : 1)").Run() == nil {
-			return path
-		}
-	}
-	testbed.Missing(t, "Node 22 is not installed: run scripts/setup")
-	return ""
 }

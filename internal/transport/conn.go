@@ -77,8 +77,9 @@ type Server interface {
 	//
 	// The final error says why the connection ended, in words for the client: a
 	// *fault.Error keeps its code and remedy. Open requests fail with it, and the
-	// gateway dials again when it needs to, replaying the handshake, so an
-	// expired session should end the connection.
+	// gateway dials again when it needs to, replaying the handshake. An
+	// expired session need not end it: a transport may open another, and send
+	// again the request that was turned away unread.
 	Receive() (m *wire.Message, request wire.ID, err error)
 	// Close ends the connection, gracefully at first, and makes Receive return.
 	// It returns, within a few seconds, once all is released. It may be called
