@@ -159,15 +159,38 @@ func TestNewHostToInterceptRestartsTheServer(t *testing.T) {
 
 func TestIdleServersStopOnlyIfAsked(t *testing.T) {
 	t.Parallel()
-	u := testbed.NewUser(t)
-	configure(u, entry("s", testbed.Sample(t), "legacy"))
-	c := connect(t, "legacy", stdio(u.Command("serve", "--server-idle", "200ms")))
-	process := c.call("s__process", "")
-	testbed.Eventually(t, "it has stopped", func() bool { return strings.Contains(u.Run("audit").Stdout, "disconnect") })
+	u, sample := testbed.NewUser(t), testbed.Sample(t)
+	configure(u, entry("kept", sample, "legacy"), entry("watched", sample, "legacy", "idle_timeout: 200ms"), entry("s", sample, "legacy", "idle_timeout: 200ms"))
+	c := connect(t, "legacy", stdio(u.Command("serve")))
+	testbed.Must(t, c.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "own://watched"}))
+	kept, watched, process := c.call("kept__process", ""), c.call("watched__process", ""), c.call("s__process", "")
 	awaitStatus(t, u, "s", status.Idle)
 	if now := c.call("s__process", ""); now == process || strings.HasPrefix(now, "error") {
 		t.Fatal(now)
 	}
+	c.want("kept__process", "", kept)
+	c.want("watched__process", "", watched)
+}
+
+func TestRunStopsAnIdleServerAndKeepsItsClient(t *testing.T) {
+	t.Parallel()
+	eachEra(t, "pair", func(t *testing.T, era string) {
+		u := testbed.NewUser(t)
+		c := connect(t, era, stdio(u.Command("run", "--name", "s", "--idle-timeout", "200ms", "--", testbed.Sample(t), era)))
+		process := c.call("process", "")
+		awaitStatus(t, u, "s", status.Idle)
+		if now := c.call("process", ""); now == process || strings.HasPrefix(now, "error") {
+			t.Fatal(now)
+		}
+		c.await("tools changed", func() { c.want("grow", "fresh", "grown") })
+	})
+	t.Run("before any client", func(t *testing.T) {
+		t.Parallel()
+		u := testbed.NewUser(t)
+		e := u.ServeHTTP("run", "--name", "s", "--http", "0", "--no-auth", "--idle-timeout", "200ms", "--", testbed.Sample(t), "legacy")
+		awaitStatus(t, u, "s", status.Idle)
+		connect(t, "legacy", http(e)).want("echo", "hi", "echo hi")
+	})
 }
 
 func TestFailedCallSaysWhatWasBlocked(t *testing.T) {

@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
-	"time"
 
 	"github.com/spf13/cobra"
 
@@ -21,7 +20,6 @@ import (
 
 type serveFlags struct {
 	config, profile string
-	idle            time.Duration
 	http            *httpFlags
 }
 
@@ -35,7 +33,6 @@ func serveCommand() *cobra.Command {
 	f := &serveFlags{http: addHTTPFlags(cmd)}
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "serve only the servers of the profile `NAME`")
-	cmd.Flags().DurationVar(&f.idle, "server-idle", 0, "stop a server that has been unused this long, and lose what it holds in memory (default never)")
 	refuseBadFlags(cmd, f.http)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := untilSignal(cmd.Context())
@@ -51,9 +48,6 @@ func (f *serveFlags) load() (*config.Config, error) {
 	if _, err := f.http.chosen(); err != nil {
 		return nil, err
 	}
-	if f.idle < 0 {
-		return nil, fault.Usage("--server-idle can't be negative").Fix("give a duration such as 15m")
-	}
 	return loadConfig(f.config)
 }
 
@@ -66,9 +60,7 @@ func (f *serveFlags) serve(ctx context.Context) error {
 	if err != nil {
 		return refuse(ctx, f.http, err)
 	}
-	host := s.instanceHost()
-	host.Idle = f.idle
-	g := gateway.Many(host, filepath.Join(s.host.Dirs.State, "lists"))
+	g := gateway.Many(s.instanceHost(), filepath.Join(s.host.Dirs.State, "lists"))
 	roster := &roster{profile: f.profile, gateway: g}
 	if err := roster.apply(cfg); err != nil {
 		return refuse(ctx, f.http, err)

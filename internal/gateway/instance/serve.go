@@ -34,8 +34,8 @@ func (in *Instance) serve(l *link, m *manifest.Manifest) error {
 		}
 	}
 	var idle <-chan time.Time
-	if limit := in.server.host.Idle; limit > 0 {
-		idle = time.Tick(max(limit/4, 10*time.Millisecond))
+	if m.IdleTimeout > 0 {
+		idle = time.Tick(max(m.IdleTimeout/4, 10*time.Millisecond))
 	}
 	for {
 		if r, err = in.flush(r); err != nil {
@@ -51,7 +51,7 @@ func (in *Instance) serve(l *link, m *manifest.Manifest) error {
 			in.drain(r)
 			return errOutdated
 		case <-idle:
-			if in.retire(l) {
+			if in.retire(l, m.IdleTimeout) {
 				return errUnused
 			}
 		}
@@ -213,14 +213,14 @@ func (in *Instance) drain(r *route) {
 }
 
 // retire closes the route if the server has been unused for long enough.
-func (in *Instance) retire(l *link) bool {
+func (in *Instance) retire(l *link, limit time.Duration) bool {
 	if holder, ok := l.conn.(Holder); ok && holder.Holding() {
 		return false
 	}
 	open := len(l.calls.Open())
 	in.mu.Lock()
 	defer in.mu.Unlock()
-	if open+in.busy+len(in.queue)+len(in.standing.subscribed)+len(in.standing.listeners) > 0 || time.Since(in.used) < in.server.host.Idle {
+	if open+in.busy+len(in.queue) > 0 || in.standing.watches() || time.Since(in.used) < limit {
 		return false
 	}
 	in.route, in.state = nil, status.Idle

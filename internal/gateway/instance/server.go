@@ -26,8 +26,6 @@ type Host struct {
 	Notify func(string)
 	// Changed is called when a server's status may have changed.
 	Changed func()
-	// Idle, if above zero, is how long an instance runs unused.
-	Idle time.Duration
 	// Installs is the folder of the packages that servers run from.
 	Installs string
 }
@@ -83,7 +81,8 @@ func (s *Server) Say(message string) { s.host.Notify(s.Name + ": " + message) }
 
 // Prestart starts the first instance's process now, so that a refusal comes early.
 func (s *Server) Prestart(ctx context.Context) error {
-	conn, err := s.host.Dial(ctx, s.Manifest())
+	m := s.Manifest()
+	conn, err := s.host.Dial(ctx, m)
 	if err != nil {
 		return err
 	}
@@ -91,6 +90,9 @@ func (s *Server) Prestart(ctx context.Context) error {
 	s.spare = conn
 	s.mu.Unlock()
 	s.host.Changed()
+	if m.IdleTimeout > 0 {
+		time.AfterFunc(m.IdleTimeout, s.Close)
+	}
 	return nil
 }
 
@@ -142,6 +144,7 @@ func (s *Server) Close() {
 	s.mu.Unlock()
 	if spare != nil {
 		spare.Close()
+		s.host.Changed()
 	}
 }
 

@@ -23,6 +23,22 @@ type listener struct {
 	acknowledged atomic.Bool
 }
 
+// watches reports whether a client awaits what only a running server can report.
+// List changes don't count: most modern clients listen for them all the time.
+func (s *standing) watches() bool {
+	for sub := range s.listeners {
+		if !sub.acknowledged.Load() {
+			return true
+		}
+		for _, names := range sub.call.Request.Get("params", "notifications").Members() {
+			for range names.Items() {
+				return true
+			}
+		}
+	}
+	return len(s.subscribed) > 0
+}
+
 // remember notes a request that the server has granted.
 func (in *Instance) remember(request *wire.Message) {
 	switch request.Method {
