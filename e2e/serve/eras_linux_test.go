@@ -108,8 +108,7 @@ func TestClientsAtOnceSeeOnlyTheirOwn(t *testing.T) {
 }
 
 func modernCall(id, params string) string {
-	return `{"jsonrpc":"2.0","id":` + id + `,"method":"tools/call","params":{` + params +
-		`,"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28","io.modelcontextprotocol/clientCapabilities":{"elicitation":{}}}}}`
+	return modernRequest(id, "tools/call", `{"elicitation":{}}`, params)
 }
 
 func TestRequestStateServesOnceAndForItsOwnCall(t *testing.T) {

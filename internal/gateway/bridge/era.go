@@ -116,9 +116,12 @@ func Admit(c *exchange.Call) bool {
 }
 
 // modernize adds to a response what the modern era requires of it.
-func modernize(method string, response *wire.Message, serverInfo wire.Value) *wire.Message {
-	if response.ErrorCode() == wire.CodeResourceNotFound {
+func modernize(request, response *wire.Message, serverInfo wire.Value) *wire.Message {
+	switch response.ErrorCode() {
+	case wire.CodeResourceNotFound:
 		return response.With(wire.Int(wire.CodeInvalidParams), "error", "code")
+	case codeURLRequired:
+		response = askForPages(request, response)
 	}
 	if !response.Get("result").IsObject() {
 		return response
@@ -130,7 +133,7 @@ func modernize(method string, response *wire.Message, serverInfo wire.Value) *wi
 	}
 	add(wire.String("complete"), "result", "resultType")
 	add(serverInfo, "result", "_meta", wire.MetaServerInfo)
-	switch method {
+	switch request.Method {
 	case "server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read":
 		if response.Get("result", "resultType").Text() == "complete" {
 			add(wire.Int(0), "result", "ttlMs")

@@ -177,14 +177,19 @@ func (f *flight) park() wire.Value {
 	})
 	var requests []wire.Member
 	for _, a := range f.asks {
-		params := a.call.Request.Get("params").Or(wire.Object()).With(nil, "elicitationId").With(nil, "_meta", "progressToken")
-		requests = append(requests, wire.Field(a.key, wire.Object(wire.Field("method", wire.String(a.call.Request.Method)), wire.Field("params", params))))
+		requests = append(requests, inputRequest(a.key, a.call.Request.Method, a.call.Request.Get("params")))
 	}
-	return wire.Object(
-		wire.Field("resultType", wire.String("input_required")),
-		wire.Field("inputRequests", wire.Object(requests...)),
-		wire.Field("requestState", wire.String(state)),
-	)
+	return inputRequired(requests).With(wire.String(state), "requestState")
+}
+
+func inputRequired(requests []wire.Member) wire.Value {
+	return wire.Object(wire.Field("resultType", wire.String("input_required")), wire.Field("inputRequests", wire.Object(requests...)))
+}
+
+// inputRequest leaves out the ids that mean nothing to a modern client.
+func inputRequest(key, method string, params wire.Value) wire.Member {
+	params = params.Or(wire.Object()).With(nil, "elicitationId").With(nil, "_meta", "progressToken").With(nil, "_meta", wire.MetaRelatedTask)
+	return wire.Field(key, wire.Object(wire.Field("method", wire.String(method)), wire.Field("params", params)))
 }
 
 // abandon fails what the server has asked, and will ask, on this flight.

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/exchange"
+	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
@@ -42,6 +43,9 @@ func NewLegacyServer(ctx context.Context, server exchange.Peer, initialize *wire
 			Instructions: initialized.Get("instructions"),
 		},
 	}
+	if initialized.Get("capabilities", "tasks", "requests", "tools", "call").Present() {
+		b.server = taskRunner{server, ctx}
+	}
 	for _, capability := range []string{"elicitation", "sampling", "roots"} {
 		b.takeTurns = b.takeTurns || shared && initialize.Get("params", "capabilities", capability).Present()
 	}
@@ -67,6 +71,8 @@ func (b *LegacyServer) Call(c *exchange.Call) {
 		b.listeners.Serve(b.ctx, c, b.id.Capabilities, map[string]Follow{"resourceSubscriptions": b.follow})
 	case strings.HasPrefix(m.Method, "tasks/"):
 		c.Unknown()
+	case declinesPage(m):
+		c.Reply(nil, fault.New(fault.ExitFailed, "input_declined", "the server needs the person to visit a page first, and that was declined"))
 	case m.MayAsk() && m.Get("params", "requestState").Present():
 		b.resume(c)
 	default:
@@ -79,7 +85,7 @@ func (b *LegacyServer) Call(c *exchange.Call) {
 func Modernized(c *exchange.Call, serverInfo wire.Value) *exchange.Call {
 	return c.Via(c.Request, func(response *wire.Message, err error) {
 		if err == nil {
-			response = modernize(c.Request.Method, response, serverInfo)
+			response = modernize(c.Request, response, serverInfo)
 		}
 		c.Reply(response, err)
 	})

@@ -46,7 +46,7 @@ func (m *member) inward(message *wire.Message, body string) *wire.Message {
 // taskResult maps the task that a result creates or describes.
 func (m *member) taskResult(request, response *wire.Message) *wire.Message {
 	switch {
-	case request.Get("params", "task").Present():
+	case request.Get("params", "task").Present() && !request.Modern():
 		return m.qualifyTask(response, "result", "task", "taskId")
 	case response.Get("result", "resultType").Text() == "task", strings.HasPrefix(request.Method, "tasks/") && request.Method != "tasks/result":
 		return m.qualifyTask(response, "result", "taskId")

@@ -97,7 +97,7 @@ func (in *Instance) greetModern(l *link, hello *wire.Message, opener *exchange.C
 		return greeting{}, err
 	}
 	b := bridge.NewLegacyServer(l.ctx, l, initialize, result, in.opts.Shared)
-	l.setOutlet(b.Outlet())
+	l.bridgeTo(b.Outlet())
 	l.Notify(initialized())
 	reply, done := exchange.Await()
 	b.Call(exchange.New(hello.Method, hello.Get("params"), reply))

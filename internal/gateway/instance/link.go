@@ -45,6 +45,8 @@ type link struct {
 	mu       sync.Mutex
 	outlet   exchange.Peer // takes what belongs to no call
 	stopping bool
+	// bridged says that a legacy server has modern clients, so its tasks are the bridge's.
+	bridged bool
 	// abandoned is until when the server may still be working on a cancelled call.
 	abandoned time.Time
 }
@@ -63,12 +65,18 @@ func newLink(s *Server, conn transport.Server, m *manifest.Manifest, outlet exch
 func (l *link) Call(c *exchange.Call) {
 	patience := l.timeout
 	switch c.Request.Method {
-	case "subscriptions/listen", "tasks/result":
+	case "subscriptions/listen":
 		patience = 0
+	case "tasks/result":
+		l.mu.Lock()
+		if !l.bridged { // else it stands for a tool call
+			patience = 0
+		}
+		l.mu.Unlock()
 	case "initialize", "server/discover":
 		patience = max(patience, leastStartPatience)
 	}
-	if l.shared && c.Request.MayAsk() && !c.Request.Modern() && !c.Cancelled() {
+	if l.shared && mayAsk(c.Request) && !c.Request.Modern() && !c.Cancelled() {
 		caller := c
 		c = c.Via(c.Request, func(response *wire.Message, err error) {
 			if err != nil {
@@ -82,13 +90,16 @@ func (l *link) Call(c *exchange.Call) {
 	l.calls.Start(c, patience, l.conn.Send)
 }
 
+// mayAsk includes the wait for a legacy task, during which its questions come.
+func mayAsk(request *wire.Message) bool { return request.MayAsk() || request.Method == "tasks/result" }
+
 // Notify sends a notification to the server. There is nobody to tell if that fails.
 func (l *link) Notify(m *wire.Message) { _ = l.conn.Send(m) }
 
-func (l *link) setOutlet(outlet exchange.Peer) {
+func (l *link) bridgeTo(outlet exchange.Peer) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.outlet = outlet
+	l.outlet, l.bridged = outlet, true
 }
 
 // close stops the server, and returns once it is gone.
@@ -206,7 +217,7 @@ func (l *link) owner(m *wire.Message, request wire.ID) *exchange.Call {
 		return c
 	}
 	open := slices.DeleteFunc(l.calls.Open(), func(c *exchange.Call) bool { return c.Back == nil })
-	asking := slices.DeleteFunc(slices.Clone(open), func(c *exchange.Call) bool { return !c.Request.MayAsk() })
+	asking := slices.DeleteFunc(slices.Clone(open), func(c *exchange.Call) bool { return !mayAsk(c.Request) })
 	if len(asking) > 0 && (m.Kind == wire.Request || !l.shared) {
 		open = asking
 	}

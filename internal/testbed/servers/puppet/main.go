@@ -3,7 +3,8 @@
 //
 // Its argument is a quirk: "silent" ignores server/discover, "fragile" exits at
 // it, "stubborn" outlives its input and SIGTERM, and "polite" outlives its input
-// and ends with status 7 at SIGTERM.
+// and ends with status 7 at SIGTERM. With "tasks" or "modern" it has the tasks
+// of one era.
 package main
 
 import (
@@ -50,20 +51,33 @@ func main() {
 	}
 }
 
-func handle(line, quirk string) {
-	var m struct {
-		ID     json.RawMessage
-		Method string
-		Params struct {
-			Arguments orders
-			Meta      struct{ ProgressToken json.RawMessage } `json:"_meta"`
-		}
+type message struct {
+	ID     json.RawMessage
+	Method string
+	Params struct {
+		Name, TaskID        string
+		Task, Notifications json.RawMessage
+		Arguments           orders
+		Meta                struct{ ProgressToken json.RawMessage } `json:"_meta"`
 	}
+}
+
+func handle(line, quirk string) {
+	var m message
 	_ = json.Unmarshal([]byte(line), &m) // what doesn't fit is only reported
 	quoted, _ := json.Marshal(line)
 	fmt.Printf(`{"jsonrpc":"2.0","method":"got","params":{"line":%s}}`+"\n", quoted)
 	answer := func(body string) { fmt.Printf(`{"jsonrpc":"2.0","id":%s,%s}`+"\n", m.ID, body) }
+	special := ""
+	switch quirk {
+	case "tasks":
+		special = legacyTasks(m)
+	case "modern":
+		special = modernTasks(m)
+	}
 	switch {
+	case special != "":
+		answer(special)
 	case m.Method == "initialize":
 		answer(`"result":{"protocolVersion":"2025-11-25","capabilities":{"tools":{},"tasks":{"list":{}}},"serverInfo":{"name":"puppet","version":"1"}}`)
 	case m.Method == "tools/list":
