@@ -143,3 +143,25 @@ func TestQuestionAfterAnotherClientsCancelIsNotDelivered(t *testing.T) {
 	}
 	bob.want("ask", "q", "re q1, re q2")
 }
+
+// A log message names no call either, and may be on its way when its call is cancelled.
+func TestLogAfterAnotherClientsCancelIsNotDelivered(t *testing.T) {
+	t.Parallel()
+	eachEra(t, "server", func(t *testing.T, era string) {
+		u := testbed.NewUser(t)
+		configure(u, entry("s", testbed.Sample(t), era))
+		e := u.ServeHTTP("run", "s", "--http", "0", "--no-auth")
+		ann, bob := connect(t, "modern", http(e)), connect(t, "modern", http(e))
+		bob.await("log before", func() { bob.want("report", "before", "reported") })
+		hung, cancel := context.WithCancel(t.Context())
+		go ann.try(hung, "hang", "")
+		ann.await("progress token hanging")
+		cancel()
+		testbed.Eventually(t, "the server has cancelled the call", func() bool { return bob.call("hanging", "") == "0" })
+		bob.want("report", "after", "reported")
+		bob.await("progress token later", func() { bob.want("report", "later", "reported") })
+		if heard := bob.events(); slices.Contains(heard, "log after") {
+			t.Fatalf("bob heard %q", heard)
+		}
+	})
+}

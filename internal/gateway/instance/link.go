@@ -76,7 +76,7 @@ func (l *link) Call(c *exchange.Call) {
 	case "initialize", "server/discover":
 		patience = max(patience, leastStartPatience)
 	}
-	if l.shared && mayAsk(c.Request) && !c.Request.Modern() && !c.Cancelled() {
+	if l.shared && echoes(c.Request) && !c.Cancelled() {
 		caller := c
 		c = c.Via(c.Request, func(response *wire.Message, err error) {
 			if err != nil {
@@ -88,6 +88,14 @@ func (l *link) Call(c *exchange.Call) {
 		})
 	}
 	l.calls.Start(c, patience, l.conn.Send)
+}
+
+// echoes reports whether a request can cause questions or log messages, which name no call.
+func echoes(request *wire.Message) bool {
+	if request.Modern() {
+		return request.Meta(wire.MetaLogLevel).Present() && !request.Listens()
+	}
+	return mayAsk(request)
 }
 
 // mayAsk includes the wait for a legacy task, during which its questions come.
