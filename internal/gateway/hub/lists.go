@@ -144,7 +144,11 @@ func (h *Hub) list(c *exchange.Call, k kind) {
 // merge gives the members' items the names that the client knows them by.
 func merge(k kind, members []*member, lists [][]wire.Value) []wire.Value {
 	key, claims := catalog[k].name, map[string]int{}
-	if k >= resources {
+	var shared map[string]bool
+	if k == templates {
+		shared = overlapping(lists)
+	}
+	if k == resources {
 		for _, items := range lists {
 			theirs := map[string]bool{}
 			for _, item := range items {
@@ -163,7 +167,7 @@ func merge(k kind, members []*member, lists [][]wire.Value) []wire.Value {
 			name := own
 			if k < resources {
 				name = qualify(m.prefix, own)
-			} else if claims[own] > 1 || isAlias(own) {
+			} else if claims[own] > 1 || shared[stem(own)] || isAlias(own) {
 				name = alias(m.prefix, own)
 			}
 			if seen[name] {

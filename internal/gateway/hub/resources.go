@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,7 +14,7 @@ import (
 )
 
 // URIs pass unchanged, since tools' results and descriptions refer to them. Only
-// one that several servers list is given an alias that names the server.
+// one that several servers could claim is given an alias that names the server.
 const aliasScheme = "bulkhead://"
 
 func alias(prefix, uri string) string { return aliasScheme + prefix + "/" + uri }
@@ -75,6 +76,45 @@ func fits(uri, template string) bool {
 		_, uri, ok = strings.Cut(uri, literal)
 	}
 	return ok && uri == ""
+}
+
+// stem is how every expansion of a template starts. The cut bounds the work of overlapping.
+func stem(template string) string {
+	const longest = 64
+	literal, _, _ := strings.Cut(template, "{")
+	return literal[:min(len(literal), longest)]
+}
+
+// overlapping finds the stems of the templates whose expansions could also fit
+// another server's. Lists holds each server's templates.
+func overlapping(lists [][]wire.Value) map[string]bool {
+	owners := map[string]int{}
+	shared := map[string]bool{}
+	for server, items := range lists {
+		for _, item := range items {
+			s := stem(item.Get(catalog[templates].name).Text())
+			if owner, taken := owners[s]; taken && owner != server {
+				shared[s] = true
+			}
+			owners[s] = server
+		}
+	}
+	// In this order a stem follows those that start it, which are kept in above.
+	var above []string
+	mixed := map[string]bool{}
+	for _, s := range slices.Sorted(maps.Keys(owners)) {
+		for len(above) > 0 && !strings.HasPrefix(s, above[len(above)-1]) {
+			above = above[:len(above)-1]
+		}
+		for _, shorter := range above {
+			if shared[shorter] || shared[s] || owners[shorter] != owners[s] {
+				mixed[shorter], mixed[s] = true, true
+			}
+		}
+		above = append(above, s)
+	}
+	maps.Copy(shared, mixed)
+	return shared
 }
 
 // callResource forwards a request for the resource that is named at path.
