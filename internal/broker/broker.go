@@ -93,8 +93,9 @@ func (b *Broker) Placeholders() map[string]string {
 }
 
 // Stamp puts the named secrets into a request that is about to leave. It
-// returns those that it used, and the scrubber for the response.
-func (b *Broker) Stamp(req *http.Request, names []string) (used []string, set *scrub.Set, err error) {
+// returns those that it used, and the scrubber for the response. A renewal
+// ends with ctx alone.
+func (b *Broker) Stamp(ctx context.Context, req *http.Request, names []string) (used []string, set *scrub.Set, err error) {
 	sent := slices.Clone(req.Header["Authorization"])
 	wraps := false
 	for _, values := range req.Header {
@@ -106,7 +107,7 @@ func (b *Broker) Stamp(req *http.Request, names []string) (used []string, set *s
 		if !c.swap(req, c.placeholder) && c.Header == "" {
 			continue
 		}
-		value, err := c.value.Get(req.Context())
+		value, err := c.value.Get(ctx)
 		if err != nil {
 			return nil, nil, err
 		}

@@ -34,7 +34,7 @@ func stamped(t *testing.T, b *Broker, name, value string) (string, *scrub.Set) {
 	t.Helper()
 	req := httptest.NewRequest(http.MethodGet, "https://a.test/", nil)
 	req.Header.Set(name, value)
-	_, set, err := b.Stamp(req, []string{"T"})
+	_, set, err := b.Stamp(t.Context(), req, []string{"T"})
 	if err != nil {
 		t.Fatal(err)
 	}

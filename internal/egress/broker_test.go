@@ -1,12 +1,15 @@
 package egress
 
 import (
+	"context"
 	"crypto/tls"
 	"encoding/base64"
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -198,5 +201,30 @@ func TestARenewedSecretIsSentAndTheOldOneStillScrubbed(t *testing.T) {
 		}
 		testbed.WriteFile(t, file, "")
 		send(r.client(true), "GET https://a.test", "X-Api-Key", r.placeholder).want(t, http.StatusBadGateway, "could not be renewed")
+	})
+}
+
+func TestARenewalOutlastsTheRequestThatStartedIt(t *testing.T) {
+	isolated(t, func(n *testbed.Net) {
+		n.HTTPS("a.test:443", &witness{})
+		dir := t.TempDir()
+		exists := func(name string) func() bool {
+			return func() bool { _, err := os.Stat(filepath.Join(dir, name)); return err == nil }
+		}
+		const script = `cd "$0"; if [ -e slow ]; then : >asked; until [ -e unlocked ]; do sleep 0.01; done; : >answered; fi; echo a-value`
+		r := startWith(t, editSecret(withRules("secret a.test"), func(s *manifest.Secret) {
+			s.Header, s.From = "X-Key", manifest.Source{Kind: manifest.FromCommand, Command: []string{"sh", "-c", script, dir}, TTL: time.Nanosecond}
+		}))
+		testbed.WriteFile(t, filepath.Join(dir, "slow"), "")
+		ctx, hangUp := context.WithCancel(t.Context())
+		defer hangUp()
+		target, err := rule.ParseTarget("a.test", 443)
+		testbed.Must(t, err)
+		go r.forward(httptest.NewRecorder(), httptest.NewRequestWithContext(ctx, http.MethodGet, "https://a.test/", nil), target, true)
+		testbed.Eventually(t, "the command runs", exists("asked"))
+		hangUp()
+		time.Sleep(100 * time.Millisecond) // for a kill, if there is one, to come first
+		testbed.WriteFile(t, filepath.Join(dir, "unlocked"), "")
+		testbed.Eventually(t, "the command ends by itself", exists("answered"))
 	})
 }

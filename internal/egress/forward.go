@@ -157,7 +157,8 @@ func (r *rules) judge(req rule.Request, methods, secrets []string) rule.Verdict 
 func (g *Gate) stamp(out *http.Request, t rule.Target, secrets []string) (*scrub.Set, error) {
 	broker.AskForReadable(out.Header)
 	broker.DropRerouting(out.Header)
-	used, set, err := g.broker.Stamp(out, secrets)
+	// If a renewal ended with its request, a server that hangs up could run the command in a loop.
+	used, set, err := g.broker.Stamp(g.ctx, out, secrets)
 	if err != nil {
 		// Why is for the person alone: a command's complaint may say too much.
 		g.journal.Tell(CodeNoSecret, err.Error())
