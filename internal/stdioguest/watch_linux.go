@@ -1,6 +1,7 @@
 package stdioguest
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -78,16 +79,20 @@ func (g *guest) measure() (bytes, threads int) {
 			}
 		}
 	}
+	total, ownKernel := gvisorsCount()
+	if ownKernel {
+		bytes = total
+	}
 	for _, e := range g.spec.Entries {
 		var fs unix.Statfs_t
-		if e.Kind == view.Scratch && unix.Statfs(e.Path, &fs) == nil {
+		if e.Kind == view.Scratch && unix.Statfs(e.Path, &fs) == nil && (!ownKernel || fs.Type != unix.TMPFS_MAGIC) {
 			bytes += int(fs.Blocks-fs.Bfree) * int(fs.Bsize)
 		}
 	}
 	return bytes, threads
 }
 
-// resident leaves out mapped files where the kernel tells them apart, as gVisor's doesn't.
+// resident leaves out mapped files where the kernel tells them apart.
 func resident(status string) int {
 	kB := map[string]int{}
 	for line := range strings.Lines(status) {
@@ -96,4 +101,18 @@ func resident(status string) int {
 		}
 	}
 	return kB["VmRSS:"] - kB["RssFile:"] + kB["VmSwap:"]
+}
+
+// gvisorsCount is the sandbox's memory with its tmpfs, each shared page counted
+// once. Only gVisor lacks RssAnon, and only there does meminfo leave out the host.
+func gvisorsCount() (bytes int, ok bool) {
+	status, _ := os.ReadFile("/proc/self/status")
+	if strings.Contains(string(status), "RssAnon:") {
+		return 0, false
+	}
+	info, _ := os.ReadFile("/proc/meminfo")
+	_, rest, _ := strings.Cut(string(info), "AnonPages:")
+	var kB int
+	_, err := fmt.Sscan(rest, &kB)
+	return kB << 10, err == nil
 }
