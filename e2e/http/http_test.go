@@ -17,6 +17,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -187,4 +188,20 @@ func TestNoRuleLeadsASandboxToTheEndpoint(t *testing.T) {
 	}
 	fetch(other.URL).Want(t, 0, "status 404")
 	fetch(u.ServeHTTP("serve", "--http", "0", "--no-auth").URL).Want(t, 1, "Bulkhead itself listens there")
+}
+
+func TestMalformedToolCallIsOnRecord(t *testing.T) {
+	t.Parallel()
+	u := withRemote(t)
+	e := u.ServeHTTP("serve", "--http", "0", "--no-auth")
+	for _, method := range []string{"tools/call", "prompts/get"} {
+		resp, err := http.Post(e.URL, "application/json", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":{"name":"a","name":"b"}}`))
+		testbed.Must(t, err)
+		if resp.Body.Close(); resp.StatusCode != http.StatusBadRequest {
+			t.Fatal(resp.Status)
+		}
+	}
+	if blocked := u.Audit(audit.ToolBlocked); len(blocked) != 1 || !strings.Contains(blocked[0].Reason, "duplicate key") {
+		t.Fatalf("on record: %+v", blocked)
+	}
 }

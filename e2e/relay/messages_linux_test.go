@@ -98,7 +98,7 @@ func TestWhatRealServersPrintEndsNothing(t *testing.T) {
 }
 
 func TestBadMessagesGetAnErrorAndTheNextIsServed(t *testing.T) {
-	_, c := puppet(t)
+	u, c := puppet(t)
 	deep := strings.Repeat("[", wire.MaxDepth) + strings.Repeat("]", wire.MaxDepth)
 	for reason, params := range map[string]string{
 		"duplicate key": `{"name":"a","arguments":{"path":"x","path":"y"}}`,
@@ -112,6 +112,9 @@ func TestBadMessagesGetAnErrorAndTheNextIsServed(t *testing.T) {
 	}
 	c.Send("not json")
 	c.Expect(`"id":null,"error":{"code":-32700`)
+	if blocked := u.Audit(audit.ToolBlocked); len(blocked) != 5 {
+		t.Fatalf("on record: %+v", blocked)
+	}
 	for reason, result := range map[string]string{"duplicate key": `{"a":1,"a":2}`, "512 deep": deep, "64 MiB": `"$PAD"`} {
 		c.Send(testbed.Order("2", "act", map[string]any{"pad": wire.MaxSize * strings.Count(result, "$PAD"), "emit": []string{`{"result":` + result + `,"jsonrpc":"2.0","id":$ID}`}}))
 		c.Expect(`"got"`)

@@ -134,6 +134,9 @@ func (s *session) read(servers exchange.Peer) error {
 		if !ok {
 			return err
 		}
+		if meant := wire.NewNotification(bad.Method, nil); guard.Covers(meant) {
+			s.block(meant, fault.New(fault.ExitFailed, "malformed_call", "refused a message: %s", bad.Reason))
+		}
 		if bad.Kind != wire.Response || !s.asks.Finish(bad.ID, nil, errors.New("the client's answer was refused: "+bad.Reason)) {
 			_ = s.send(bad.Answer(), bad.Answer().ID)
 		}

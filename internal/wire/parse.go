@@ -15,10 +15,11 @@ import (
 type Invalid struct {
 	Code   int // CodeParse or CodeInvalidRequest
 	Reason string
-	// Kind and ID are what the input seems to have meant, so that whoever waits
-	// on it can be told. Kind is zero if it has no method, result or error.
-	Kind Kind
-	ID   ID
+	// Kind, ID and Method are what the input seems to have meant, so that whoever
+	// waits on it can be told. Kind is zero if it has no method, result or error.
+	Kind   Kind
+	ID     ID
+	Method string
 	// Start holds the first bytes of the input.
 	Start string
 }

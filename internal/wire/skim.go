@@ -14,7 +14,7 @@ type skimmer struct {
 	depth           int
 	quoted, escaped bool
 	token           []byte // the outermost object's current key or value
-	key             string
+	key, name       string // name is the first method
 	id              ID
 	method, outcome bool
 }
@@ -61,11 +61,14 @@ func (s *skimmer) endMember() {
 	if s.key == "id" && s.id == "" && jsontext.Value(s.token).IsValid() {
 		s.id = Value(s.token).ID()
 	}
+	if s.key == "method" && s.name == "" {
+		s.name = Value(s.token).Text()
+	}
 	s.key, s.token = "", s.token[:0]
 }
 
 func (s *skimmer) invalid(cause error) *Invalid {
-	e := &Invalid{Code: CodeInvalidRequest, Reason: cause.Error(), ID: s.id, Start: string(s.start)}
+	e := &Invalid{Code: CodeInvalidRequest, Reason: cause.Error(), ID: s.id, Method: s.name, Start: string(s.start)}
 	if errors.Is(cause, errSyntax) {
 		e.Code = CodeParse
 		if strings.Contains(e.Start, "{\x00") {

@@ -133,6 +133,9 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) *refusal {
 	if no != nil {
 		return no
 	}
+	for _, invalid := range p.invalid {
+		h.report(r.Context(), invalid)
+	}
 	m, inSession := p.single(), r.Header.Get(header.Session) != ""
 	switch {
 	case m != nil && m.Method == "initialize" && !modern(m.Meta(wire.MetaVersion).Text()):
@@ -145,6 +148,16 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) *refusal {
 		return h.stateless(w, r, m)
 	}
 	return refuse(http.StatusBadRequest, "the %s header is missing: start with initialize, or send one request of revision %s", header.Session, wire.LatestModern)
+}
+
+// report shows the gateway a request that the endpoint refuses, since it may belong on the audit log.
+func (h *handler) report(ctx context.Context, invalid *wire.Invalid) {
+	if invalid.Method == "" {
+		return
+	}
+	done := make(chan struct{})
+	h.clients.start(context.WithoutCancel(ctx), &exchange{invalid: invalid, send: func(*wire.Message) error { return nil }}, func(error) { close(done) })
+	<-done
 }
 
 func modern(version string) bool {

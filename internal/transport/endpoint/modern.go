@@ -16,6 +16,7 @@ const listTimeout = 30 * time.Second
 // exchange is a modern request as a client of the gateway.
 type exchange struct {
 	request  *wire.Message
+	invalid  error // in place of a request
 	received bool
 	send     func(*wire.Message) error
 }
@@ -27,7 +28,7 @@ func (e *exchange) Receive() (*wire.Message, error) {
 		return nil, io.EOF
 	}
 	e.received = true
-	return e.request, nil
+	return e.request, e.invalid
 }
 
 func (e *exchange) Send(m *wire.Message, _ wire.ID) error { return e.send(m) }
