@@ -91,6 +91,9 @@ func (p *planner) check(g grant) error {
 	if p.own.holds(g.route) {
 		return refuse(g, "it is part of Bulkhead's own config or state, which no server sees").Fix("keep the server's files in another folder")
 	}
+	if g.writable && !p.Manifest.Origin.Install && withinAny(g.real, p.own.caches...) {
+		return refuse(g, "it is in Bulkhead's own cache, which other servers run from").Fix("keep the server's files in another folder")
+	}
 	if link, ok := p.redirected(g.route); ok {
 		return refuse(g, "it goes through the symlink %s, which the server itself can change", link).Fix("grant the place that you mean by its real path: %s", g.real)
 	}

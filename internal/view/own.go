@@ -13,6 +13,7 @@ type own struct {
 	state   string
 	states  []string
 	configs []string
+	caches  []string
 	folders []route // config, state and cache
 	files   []route // config files
 }
@@ -55,6 +56,8 @@ func (o *own) note(d dirs.Dirs) {
 			o.configs = append(o.configs, r.real)
 		case d.State:
 			o.states = append(o.states, r.real)
+		case d.Cache:
+			o.caches = append(o.caches, r.real)
 		}
 	}
 }

@@ -82,7 +82,7 @@ func TestAnyGrantsKeepTheRules(t *testing.T) {
 }
 
 func TestRefusals(t *testing.T) {
-	root, d := layout(t, "work/a/own/state/secrets.json", "work/file")
+	root, d := layout(t, "work/a/own/state/secrets.json", "work/a/own/cache/packages/file", "work/file")
 	testbed.Must(t, os.Symlink("loop", root+"/loop"))
 	testbed.Must(t, os.Symlink(root, root+"/work/up"))
 	for want, req := range map[string]Request{
@@ -90,6 +90,7 @@ func TestRefusals(t *testing.T) {
 		"too many levels":        {Manifest: &manifest.Manifest{Filesystem: manifest.Filesystem{Read: []string{root + "/loop"}}}},
 		"your whole home folder": {Manifest: &manifest.Manifest{Filesystem: manifest.Filesystem{Read: []string{root + "/work/up"}}}},
 		"kernel's own interface": {Manifest: &manifest.Manifest{Filesystem: manifest.Filesystem{Read: []string{"/dev"}}}},
+		"Bulkhead's own cache":   {Manifest: &manifest.Manifest{Filesystem: manifest.Filesystem{Write: []string{d.Packages()}}}},
 		"holds your whole home":  {Program: program.Program{Projects: []string{d.UserHome}}},
 		"holds Bulkhead's own":   {Program: program.Program{Runtime: []string{root + "/work"}}},
 		"part of Bulkhead's own": {Program: program.Program{Runtime: []string{d.State + "/secrets.json"}}},
