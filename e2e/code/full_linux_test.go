@@ -41,8 +41,8 @@ func TestPython(t *testing.T) {
 // The loop sees pauses as gaps in the clock, since gVisor counts throttled time as used. A busy machine only adds gaps.
 func TestHalfACPU(t *testing.T) {
 	each(t, func(c *client) {
-		r := c.ok(c.run("javascript", `let ran = 0, last = Date.now();
-			for (const end = last + 3000; last < end;) { const now = Date.now(); if (now - last < 10) ran += now - last; last = now }
+		r := c.ok(c.run("javascript", `let ran = 0, last = performance.now();
+			for (const end = last + 3000; last < end;) { const now = performance.now(); if (now - last < 0.1) ran += now - last; last = now }
 			console.log(ran / 3000)`))
 		if share, err := strconv.ParseFloat(strings.TrimSpace(r.Is.Stdout), 64); err != nil || share > 0.65 {
 			c.Fatal(r)

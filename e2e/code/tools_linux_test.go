@@ -72,6 +72,9 @@ func TestCancellingAndKillingEndTheWork(t *testing.T) {
 		pids, _ := os.ReadFile(list)
 		sandboxes = append(sandboxes, strings.Fields(string(pids))...)
 	}
+	if len(sandboxes) == 0 {
+		testbed.Missing(t, "this kernel doesn't list a process's children")
+	}
 	testbed.Must(t, c.talk.Cmd.Process.Kill())
 	testbed.Eventually(t, "the code is gone with Bulkhead", func() bool { return onHost(mark) == 0 })
 	for _, pid := range sandboxes {
