@@ -23,7 +23,11 @@ func TestForkBomb(t *testing.T) {
 	each(t, func(w *world) {
 		w.denies(flags("--pids", "30"), "fork", "100")
 		w.allows(flags("--pids", "130"), "fork", "100")
-		w.denies(nil, "fork", "1100")
+		var room []string
+		if w.has(ownKernel) { // a process costs gVisor about 2 MiB, so the default memory would run out first
+			room = flags("--memory", "6g", "--best-effort")
+		}
+		w.denies(room, "fork", "1100")
 	})
 }
 

@@ -103,7 +103,7 @@ func buildLab(docker *testbed.Engine) (err error) {
 		return err
 	}
 	if here, err := netns.Get(); err != nil || here.Equal(lab.host) {
-		return fmt.Errorf("dockerd has no namespace of its own: %v", err)
+		return errors.Join(errors.New("dockerd has no namespace of its own"), err)
 	}
 	err = within(func() error { return unix.Unshare(unix.CLONE_NEWNET) }, func() error {
 		return errors.Join(

@@ -215,7 +215,7 @@ func TestProgramAgreesWithTheRules(t *testing.T) {
 				if v := p.Packet(dst, m); v.Allowed != (action == actPass) || !v.Allowed && d.dst() != dst {
 					t.Fatalf("%s: action %d, reported as %s, but the rules say: %s", dst, action, d.dst(), v)
 				}
-				if at := rule.TargetOf(dst); action == actPass && !(p.Connect(at).Allowed && p.Address(at, dst.Addr(), m.Own).Allowed) {
+				if at := rule.TargetOf(dst); action == actPass && (!p.Connect(at).Allowed || !p.Address(at, dst.Addr(), m.Own).Allowed) {
 					t.Fatalf("%s passes, and the gateway would refuse it", dst)
 				}
 			}
