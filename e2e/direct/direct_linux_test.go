@@ -43,7 +43,7 @@ func TestOnlyOutsideAndNamedAddressesAreReached(t *testing.T) {
 		result := u.run("exec", grants, targets...)
 		if u.isolation == "gvisor" && strings.Contains(result.Stderr, "this runsc is too old") {
 			result.Want(u, 125, "install a current release of runsc")
-			u.Skip("this runsc can't give it a network")
+			return
 		}
 		result.Want(u, 0, want, "not its only way out", "--allow "+inward+":8")
 		for target, code := range map[string]string{inward + ":8": rule.CodeInward, own + ":8": rule.CodeInward, outside + ":8": rule.CodeDenied} {
