@@ -24,7 +24,7 @@ func (g *Gate) Overflow(packets int) { g.journal.Overflow(packets) }
 
 // resolveDirect answers with real addresses. It leaves out those that the
 // filter closes, so that the names of the host's network tell the sandbox nothing.
-func (g *Gate) resolveDirect(host rule.Host, kind dns.Type, reply func(dns.RCode, ...dns.ResourceBody)) {
+func (g *Gate) resolveDirect(host rule.Host, allowed rule.Verdict, kind dns.Type, reply func(dns.RCode, ...dns.ResourceBody)) {
 	if kind != dns.TypeA && kind != dns.TypeAAAA {
 		reply(dns.RCodeSuccess)
 		return
@@ -36,6 +36,11 @@ func (g *Gate) resolveDirect(host rule.Host, kind dns.Type, reply func(dns.RCode
 	}
 	go func() {
 		defer leave()
+		allowed.Reason = "a look-up of its addresses, " + allowed.Reason
+		if g.journal.Allowed(allowed) != nil {
+			reply(dns.RCodeServerFailure)
+			return
+		}
 		addrs, err := net.DefaultResolver.LookupNetIP(ctx, "ip", host.String())
 		if dnsErr, ok := errors.AsType[*net.DNSError](err); ok && dnsErr.IsNotFound {
 			reply(dns.RCodeNameError)

@@ -113,7 +113,8 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 		g.forwardQuery(host, q.Type, reply)
 		return
 	default:
-		if v := g.rules.Load().Name(host); !v.Allowed {
+		v := g.rules.Load().Name(host)
+		if !v.Allowed {
 			if !g.lastDenied.twin(host, q.Type) {
 				_ = g.block(v)
 			}
@@ -121,7 +122,7 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 			return
 		}
 		if g.config.Manifest.Network.Mode == manifest.Direct {
-			g.resolveDirect(host, q.Type, reply)
+			g.resolveDirect(host, v, q.Type, reply)
 			return
 		}
 		addr = g.place(g.names.addr(host), q.Type, func() []uint16 { return g.rules.Load().Ports(host) })

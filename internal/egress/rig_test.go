@@ -73,7 +73,7 @@ func startWith(t *testing.T, m *manifest.Manifest) *rig {
 	d := dirs.Under(t.TempDir(), "")
 	secrets, err := secret.Resolve(t.Context(), d, m.Secrets)
 	testbed.Must(t, err)
-	r.Gate, err = New(Config{Manifest: m, Secrets: secrets, Audit: r, Dirs: d, Notify: func(message string) {
+	r.Gate, err = New(Config{Manifest: m, Secrets: secrets, Audit: r, Dirs: d, Filtered: m.Network.Mode == manifest.Direct, Notify: func(message string) {
 		r.state.Lock()
 		defer r.state.Unlock()
 		r.told = append(r.told, message)
