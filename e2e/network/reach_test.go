@@ -39,8 +39,9 @@ func (s *site) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 // fetch is a command that prints what is at a URL, and fails if it gets no answer.
+// Node's first fetch never settles if its connection is reset while the parser loads, and Node then just ends.
 func fetch(url string) []string {
-	return []string{"node", "-e", `fetch(process.argv[1]).then(r => r.text()).then(console.log)`, url}
+	return []string{"node", "-e", `process.exitCode = 1; fetch(process.argv[1]).then(r => r.text()).then(text => { console.log(text); process.exitCode = 0 })`, url}
 }
 
 func confined(u *testbed.User, grants string, command ...string) testbed.Result {

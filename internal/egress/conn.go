@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
@@ -16,6 +17,10 @@ const (
 	CodeOwnLoopback = "own_loopback"
 	CodeUnreadable  = "unreadable"
 )
+
+// firstWordTime is how long a refusal waits for the client to speak. Node's
+// first fetch never settles if the reset comes while it loads its parser.
+const firstWordTime = 250 * time.Millisecond
 
 // ServeConn implements backend.Egress.
 func (g *Gate) ServeConn(conn net.Conn, dst netip.AddrPort) {
@@ -35,6 +40,8 @@ func (g *Gate) ServeConn(conn net.Conn, dst netip.AddrPort) {
 		g.serveProxyConn(ctx, conn, "")
 	default:
 		if g.carry(ctx, conn, t, func() error { return nil }) != nil {
+			_ = conn.SetReadDeadline(time.Now().Add(firstWordTime))
+			_, _ = conn.Read(make([]byte, 1))
 			reset(conn)
 		}
 	}
