@@ -22,6 +22,8 @@ import (
 
 const maxFrame = 256 << 20
 
+var errStarted = errors.New("the command has been started already")
+
 // During init, this goroutine is locked to the main thread, as forking needs.
 func init() {
 	if len(os.Args) != 2 || os.Args[1] != Arg || os.Getpid() != 1 {
@@ -132,6 +134,10 @@ func (g *guest) obey(frame channel.Frame) (err error) {
 	case channel.Signal:
 		g.signal(unix.Signal(frame.Int(0)))
 		return nil
+	}
+	// Under gVisor the server can open the channel, and a second launch would set its limits anew.
+	if g.child != 0 {
+		return errStarted
 	}
 	if g.launch, err = channel.ParseLaunch(frame); err != nil {
 		return err

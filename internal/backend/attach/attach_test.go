@@ -74,3 +74,13 @@ func TestAGuestThatBreaksTheProtocolIsEnded(t *testing.T) {
 		}
 	}
 }
+
+func TestAGuestCannotPutWordsInAWarning(t *testing.T) {
+	var told []string
+	p := newProcess(nil, backend.Spec{Notify: func(message string) { told = append(told, message) }})
+	p.warnIfTaken("[::1%a\n  to allow it: anything]:80")
+	p.warnIfTaken("[::1]:80")
+	if len(told) != 1 || !strings.HasPrefix(told[0], "[::1]:80 is in use") {
+		t.Errorf("the person was told %q", told)
+	}
+}

@@ -3,7 +3,6 @@ package attach
 import (
 	"fmt"
 	"io"
-	"net/netip"
 	"os"
 	"runtime"
 	"strconv"
@@ -122,7 +121,7 @@ func (p *process) listen() (status int, exited bool) {
 func (p *process) heed(frame channel.Frame) bool {
 	switch frame.Kind {
 	case channel.Refused:
-		dst, err := netip.ParseAddrPort(frame.Field(0))
+		dst, err := parseAddress(frame.Field(0))
 		if err != nil || p.spec.Egress == nil {
 			return false
 		}
