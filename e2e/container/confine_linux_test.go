@@ -46,13 +46,15 @@ func TestWhatEveryContainerHas(t *testing.T) {
 
 func TestRootsOwnFolderNeverMakesTheUserRoot(t *testing.T) {
 	each(t, func(u *user) {
-		result := u.shell("id -u; touch file", "--write", ".")
-		if u.engine.Name == "podman" {
-			result.Want(u, 0, "1000\n")
-		} else {
-			result.Want(u, 125, "only root can use", "chown")
+		testbed.Must(u, os.Chmod(u.Dir, 0o700))
+		result := u.shell(`set -e; id -u; touch file; unshare -U true || echo no namespace; chmod 4755 file || echo no setuid
+			until ! grep -q '^CapPrm:.*[1-9a-f]' /proc/1/task/*/status; do sleep 0.1; done
+			grep -E '^Cap(Prm|Eff)' /proc/self/status`, "--write", ".", "--timeout", "100s")
+		result.Want(u, 0, "1000\n", "no namespace", "no setuid", "CapPrm:\t0000000000000000", "CapEff:\t0000000000000000")
+		if info, err := os.Stat(u.Dir + "/file"); err != nil || info.Sys().(*syscall.Stat_t).Uid != 0 {
+			u.Errorf("the host finds %+v, %v", info, err)
 		}
-	}, "docker", "podman")
+	})
 }
 
 func TestTheEngineIsToldNoValueAndIsCalledOnce(t *testing.T) {

@@ -31,10 +31,14 @@ func (g *guest) confineSelf() error {
 	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
 		return fmt.Errorf("set no_new_privs: %w", err)
 	}
-	// TSYNC gives every thread the filter, or else returns the one that it couldn't.
 	if g.mapsUser() {
-		return nil // the filter forbids that, so the command loads it afterwards
+		return nil // the filter forbids that, so both load it afterwards
 	}
+	return filterSelf()
+}
+
+func filterSelf() error {
+	// TSYNC gives every thread the filter, or else returns the one that it couldn't.
 	thread, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, unix.SECCOMP_FILTER_FLAG_TSYNC, uintptr(unsafe.Pointer(seccomp.Base().Program())))
 	if errno != 0 || thread != 0 {
 		return fmt.Errorf("load the seccomp filter: %w", errno)

@@ -35,7 +35,7 @@ func (g *guest) start() (err error) {
 	}
 	defer restore()
 
-	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Denied, SetID: unix.S_ISUID, Notify: g.spec.Resolver != "" && !g.launch.OwnNetwork && !g.mapsUser()}
+	policy := seccomp.Policy{Subprocess: g.spec.Subprocess, UnixSockets: seccomp.Denied, SetID: unix.S_ISUID, Notify: g.spec.Resolver != "" && !g.launch.OwnNetwork}
 	if g.launch.RootGroup {
 		policy.SetID |= unix.S_ISGID
 	}
@@ -66,7 +66,9 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 		s.Limit(unix.RLIMIT_NPROC, min(uint64(g.launch.Threads+own), outer.Max))
 	}
 	if g.mapsUser() {
-		mapUser(s, g.spec.User)
+		if err := mapUser(s, g.spec.User); err != nil {
+			return err
+		}
 	}
 	if landlock >= 0 {
 		s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
@@ -86,6 +88,11 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 		return err
 	}
 	g.child = pid
+	if g.mapsUser() {
+		if err := endMapping(); err != nil {
+			return err
+		}
+	}
 	// When memory runs out, the guest should live to say so.
 	_ = os.WriteFile("/proc/"+strconv.Itoa(pid)+"/oom_score_adj", []byte("1000"), 0)
 	if policy.Notify {

@@ -12,6 +12,7 @@
 package attach
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -57,6 +58,8 @@ type Options struct {
 	// entry, so those must lie in a Scratch; it reports on the rest, and lets
 	// the command write only to those that are Writable.
 	Entries []view.Entry
+	// User, unless the manifest names one, is the uid that a guest of uid 0 gives the command, in a user namespace.
+	User int
 	// Verify is called while the sandbox holds only the guest. An error refuses the start.
 	Verify func(channel.Facts) (channel.Launch, error)
 }
@@ -121,7 +124,7 @@ func (p *process) start(opts Options) (err error) {
 		return err
 	}
 	build := channel.Spec{Path: spec.Path, Dir: spec.View.Dir, Args: spec.Args, Env: spec.Env, Entries: opts.Entries,
-		User: m.User, Subprocess: m.Subprocess, UnixSockets: !DeniesUnixSockets(spec)}
+		User: cmp.Or(m.User, opts.User), Subprocess: m.Subprocess, UnixSockets: !DeniesUnixSockets(spec)}
 	if spec.Egress != nil {
 		build.Resolver = channel.Inside(spec.Egress.Resolver()).String()
 	}
@@ -164,7 +167,7 @@ func (p *process) ask(question channel.Frame, want channel.Kind, limit int) (cha
 		case answer.Field(0) == guest.StepExec:
 			return answer, p.cannotExecute(answer)
 		default:
-			return answer, fault.NoSandbox("sandbox_failed", "the sandbox can't be confined: %s", text.Cut(answer.Field(2), maxMessage)).
+			return answer, fault.NoSandbox("sandbox_failed", "the sandbox can't be confined: %s", text.Line(text.Cut(answer.Field(2), maxMessage))).
 				Fix("see what this machine can do: bulkhead doctor")
 		}
 	}
@@ -179,5 +182,5 @@ func (p *process) cannotExecute(failed channel.Frame) error {
 		return fault.New(fault.ExitNotFound, "command_not_found", "%s: no such command in the image %s", p.spec.Path, p.spec.Image).
 			Fix("use an image that has it (--image), or give the path of a script or a static Linux program on this machine")
 	}
-	return backend.CannotExecute(p.spec.Path, errors.New(text.Cut(strings.TrimPrefix(failed.Field(2), "execute: "), maxMessage)))
+	return backend.CannotExecute(p.spec.Path, errors.New(text.Line(text.Cut(strings.TrimPrefix(failed.Field(2), "execute: "), maxMessage))))
 }

@@ -70,7 +70,7 @@ func (r *run) start(ctx context.Context) (backend.Process, error) {
 		r.folder.release(true)
 		return nil, err
 	}
-	return attach.Start(ctx, r, r.spec, attach.Options{Entries: append(r.entries(), written...), Verify: r.verify})
+	return attach.Start(ctx, r, r.spec, attach.Options{Entries: append(r.entries(), written...), User: r.user.mapped, Verify: r.verify})
 }
 
 // verify runs while the container holds only the guest.

@@ -26,13 +26,15 @@ type user struct {
 	// borrowed is set if root runs it as another user of the host.
 	borrowed  bool
 	rootGroup bool
+	// mapped is the uid, if the container starts as root and the guest must map that to it.
+	mapped int
 }
 
 func as(uid, gid int, arguments ...string) user {
 	return user{uid: uid, gid: gid, rootGroup: gid == 0, arguments: append(arguments, fmt.Sprintf("--user=%d:%d", uid, gid))}
 }
 
-// chooseUser finds a user who is not the host's root, and can use the grants.
+// chooseUser finds a user who is not root, and can use the grants.
 func chooseUser(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 	uid, gid := os.Getuid(), os.Getgid()
 	if runtime.GOOS != "linux" && uid <= 0 {
@@ -111,8 +113,7 @@ func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 		return u, nil
 	}
 	if uid == 0 {
-		return user{}, fault.NoSandbox("no_user", "only root can use %s, and a container's user is never root", decisive).
-			Fix("give it to another user (chown -R 1000 on it), run Bulkhead as an ordinary user, or use isolation: native")
+		return mappedByGuest(gvisor), nil
 	}
 	if gid == 0 {
 		gid = nobodyID
@@ -120,6 +121,18 @@ func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 	u := as(uid, gid, "--userns=host")
 	u.borrowed = true
 	return u, nil
+}
+
+// mappedByGuest is for an engine that can't map one container's ids. To map
+// uid 0 the guest needs CAP_SETFCAP, and a call that Docker's filter forbids.
+// It gives up both as the command starts, and the command has neither.
+func mappedByGuest(gvisor bool) user {
+	u := as(0, 0, "--userns=host", "--cap-add=SETFCAP")
+	if !gvisor { // runsc doesn't load the engine's filter
+		u.arguments = append(u.arguments, "--security-opt=seccomp=unconfined")
+	}
+	u.uid, u.gid, u.mapped = ordinaryID, ordinaryID, ordinaryID
+	return u
 }
 
 // home returns the folder to mount as the private home. A borrowed user gets
