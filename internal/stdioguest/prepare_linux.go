@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"runtime"
 	"strings"
 	"unsafe"
 
@@ -84,25 +83,4 @@ func (g *guest) facts() channel.Facts {
 		}
 	}
 	return facts
-}
-
-// settleThreads starts all the threads that the guest will have. They count
-// against the command's limit, and at that limit no more could be started.
-func settleThreads() (int, error) {
-	release := make(chan struct{})
-	defer close(release)
-	for {
-		threads, err := os.ReadDir("/proc/self/task")
-		if err != nil || len(threads) >= channel.GuestThreads {
-			return len(threads), err
-		}
-		locked := make(chan struct{})
-		go func() {
-			runtime.LockOSThread()
-			defer runtime.UnlockOSThread()
-			close(locked)
-			<-release
-		}()
-		<-locked
-	}
 }
