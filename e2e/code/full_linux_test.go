@@ -3,6 +3,7 @@
 package code
 
 import (
+	"fmt"
 	"os"
 	"strconv"
 	"strings"
@@ -21,13 +22,28 @@ func TestMain(m *testing.M) {
 	testbed.StopEngines()
 }
 
-func TestGVisorIsChosenWhereInstalled(t *testing.T) {
-	testbed.Tool(t, "runsc")
+func TestGVisorIsChosenWhereItIsCurrent(t *testing.T) {
+	runsc := testbed.Tool(t, "runsc")
 	user := testbed.NewUser(t)
 	c := connect(t, user, user.Command("code"))
-	if r := c.ok(c.run("shell", ":")); r.Is.Isolation != "gvisor" {
-		t.Fatal(r)
+	c.prints(c.run("shell", "touch f; ls; stat -c %s f"), "f\n0")
+
+	for version, want := range map[string]string{"0.0~20221219.0": "native", "release-20250113.0": "gvisor"} {
+		user := testbed.NewUser(t)
+		user.Env = append(user.Env, "PATH="+runscOfVersion(t, runsc, version)+":"+os.Getenv("PATH"))
+		c := connect(t, user, user.Command("code"))
+		if r := c.ok(c.run("shell", ":")); r.Is.Isolation != want {
+			t.Errorf("with runsc %s: %v", version, r)
+		}
 	}
+}
+
+// runscOfVersion returns a folder with a runsc that is the real one in all but its version.
+func runscOfVersion(t *testing.T, runsc, version string) string {
+	dir := t.TempDir()
+	script := fmt.Sprintf("#!/bin/sh\n[ $1 = --version ] && exec echo runsc version %s\nexec %s \"$@\"\n", version, runsc)
+	testbed.Must(t, os.Chmod(testbed.WriteFile(t, dir+"/runsc", script), 0o755))
+	return dir
 }
 
 func TestPython(t *testing.T) {

@@ -12,7 +12,7 @@ func codeCommand() *cobra.Command {
 		Use:   "code [grants]",
 		Short: "Serve the tools that run a model's code in a sandbox",
 		Long: "Serve the tools that run a model's code: execute_code, execute_wasm, read_data, write_data and list_data.\n" +
-			"Here the default limits are 256MiB, half a CPU and 30 processes, and the isolation is gvisor if runsc is installed.",
+			"Here the default limits are 256MiB, half a CPU and 30 processes, and the isolation is gvisor if a runsc of 2023 or later is installed.",
 		Example: `  bulkhead code
   bulkhead code --read ~/data --allow api.github.com:443 --memory 1GiB`,
 	}

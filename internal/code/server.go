@@ -31,6 +31,7 @@ var errStopped = fault.New(fault.ExitFailed, "server_stopped", "the code tools w
 type Shared struct {
 	running    chan struct{}
 	workspaces atomic.Int32
+	warned     sync.Once
 }
 
 // NewShared starts nothing.
@@ -60,6 +61,9 @@ func (shared *Shared) Start(ctx context.Context, host compartment.Host, m *manif
 	}
 	s := &Server{shared: shared, tools: tools(m), inbox: exchange.NewInbox(maxOpen), answers: make(chan *wire.Message)}
 	if m.Isolation != manifest.WASM {
+		if notice := oldRunscNotice(m); notice != "" {
+			shared.warned.Do(func() { host.Notify(m.Name + ": " + notice) })
+		}
 		var err error
 		if s.pool, err = runner.Open(ctx, host, Profile(m), spares); err != nil {
 			return nil, chosenForYou(m, err)

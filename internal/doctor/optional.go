@@ -51,7 +51,7 @@ func listUnderGVisor(ctx context.Context, d dirs.Dirs) error {
 	defer time.AfterFunc(trialTimeout, c.Kill).Stop()
 	if exit := c.Wait(); exit.Status != 0 {
 		return fault.NoSandbox("old_runsc", "runsc confines, but this machine's ls fails under it (%s), as with Debian 12's runsc", exit).
-			Fix("install a current release of runsc")
+			Fix("install a current release of runsc; execute_code passes over one from before 2023")
 	}
 	return nil
 }
