@@ -125,7 +125,9 @@ func TestCompileCache(t *testing.T) {
 	}
 
 	testbed.Must(t, os.Truncate(file, 40))
-	u.Run("exec", "--", "m.wasm").Want(t, 125, "remove "+entry)
+	u.Run("exec", "--", "m.wasm").Want(t, 3)
+	testbed.WriteFile(t, filepath.Join(entry, "module.wasm"), command(w.Const(9)))
+	u.Run("exec", "--", "m.wasm").Want(t, 3)
 	testbed.Must(t, os.Remove(file))
 	u.Run("exec", "--", "m.wasm").Want(t, 3)
 

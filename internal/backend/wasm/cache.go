@@ -1,10 +1,14 @@
 package wasm
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -21,6 +25,9 @@ import (
 
 // keepUnused is how long an entry outlasts its last start.
 const keepUnused = 30 * 24 * time.Hour
+
+// sealFile holds the checksum of an entry's other files.
+const sealFile = "checksum"
 
 // cached returns the folder that holds the module and its machine code, and has
 // compile fill it if need be. Each module has its own, and it appears whole or not at all.
@@ -58,6 +65,9 @@ func cached(ctx context.Context, cache string, binary []byte, compile func(dir s
 	if err := compile(draft); err != nil {
 		return "", err
 	}
+	if err := seal(draft); err != nil {
+		return "", unwritable(err)
+	}
 	if err := os.Rename(draft, entry); err != nil {
 		return "", unwritable(err)
 	}
@@ -91,14 +101,54 @@ func key(binary []byte) string {
 	return hex.EncodeToString(sum.Sum(nil))
 }
 
-// use reports whether the entry is whole, which a cleaner of caches may have changed, and marks it as used.
+// use reports whether the entry is as it was compiled, which a cleaner of caches
+// or a crash may have changed, and marks it as used.
 func use(entry string) bool {
-	code, _ := fs.Glob(os.DirFS(entry), "wazero-*/*")
-	if _, err := os.Lstat(filepath.Join(entry, wasi.ModuleFile)); err != nil || code == nil {
+	sealed, err := os.ReadFile(filepath.Join(entry, sealFile))
+	if err != nil {
+		return false
+	}
+	if sum, err := checksum(entry); err != nil || !bytes.Equal(sum, sealed) {
 		return false
 	}
 	_ = os.Chtimes(entry, time.Time{}, time.Now())
 	return true
+}
+
+func seal(draft string) error {
+	sum, err := checksum(draft)
+	if err != nil {
+		return err
+	}
+	// O_EXCL follows no symlink that the compiler left under this name.
+	f, err := os.OpenFile(filepath.Join(draft, sealFile), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	if err != nil {
+		return err
+	}
+	_, err = f.Write(sum)
+	return errors.Join(err, f.Close())
+}
+
+// checksum finds damage, not forgery. The compiler wrote the folder, so only regular files are opened.
+func checksum(dir string) ([]byte, error) {
+	sum := crc32.NewIEEE()
+	err := fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || entry.IsDir() || name == sealFile:
+			return err
+		case !entry.Type().IsRegular():
+			return fmt.Errorf("%q is not a regular file", name)
+		}
+		f, err := os.Open(filepath.Join(dir, name))
+		if err != nil {
+			return err
+		}
+		defer f.Close()
+		size, err := io.Copy(sum, f)
+		fmt.Fprintln(sum, name, size)
+		return err
+	})
+	return hex.AppendEncode(nil, sum.Sum(nil)), err
 }
 
 func sweep(root string) {
