@@ -28,11 +28,20 @@ func (p *Pool) Look(ctx context.Context, grant, name string, offset int64, lengt
 	defer cancel()
 	defer context.AfterFunc(ctx, b.hangUp)()
 	_ = b.out.send(kindLook, grant, name, decimal(offset), decimal(int64(length))) // a failure shows in the answer
-	var s Sight
+	s, err := b.receiveSight(length)
+	if err != nil {
+		err = errors.Join(err, ctx.Err())
+	}
+	return s, err
+}
+
+func (b *box) receiveSight(length int) (s Sight, _ error) {
 	for first := true; ; first = false {
 		switch f, err := b.receive(); {
 		case err != nil:
-			return Sight{}, errors.Join(errors.New("the sandbox ended before it had read it"), ctx.Err())
+			return Sight{}, errors.New("the sandbox ended before it had read it")
+		case len(s.Data) > length || len(s.Entries) > length:
+			return Sight{}, errors.New("the sandbox sent more than it was asked for")
 		case f.Kind == kindEntry && first:
 			s.Entry = parseEntry(f)
 		case f.Kind == kindEntry:
