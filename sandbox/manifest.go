@@ -45,7 +45,7 @@ const (
 )
 
 // Network holds rules such as "api.example.com:443", "*.example.com" and
-// "GET https://example.com/docs/**". The zero value allows nothing.
+// "GET https://example.com/docs/**". The zero value allows nothing but the hosts of Secrets.
 type Network struct {
 	// All allows every outside address, over TCP.
 	All bool
@@ -72,8 +72,8 @@ type Limits struct {
 	CPU float64
 	// Processes counts threads too. The default is 1024.
 	Processes int
-	// Files is the quota of WorkDir, in bytes. The default is 64 MiB, and the most 1 GiB.
-	Files int64
+	// Storage is the quota of WorkDir, in bytes. The default is 64 MiB, and the most 1 GiB.
+	Storage int64
 	// BestEffort accepts a watchdog where the kernel can't hold a limit.
 	BestEffort bool
 }
@@ -88,14 +88,26 @@ func (m Manifest) clone() Manifest {
 	return m
 }
 
+func (i Isolation) check() error {
+	const remedy = "use auto, native, container or gvisor"
+	switch i {
+	case "", Auto, Native, Container, GVisor:
+		return nil
+	case Isolation(manifest.Process):
+		return fault.NoSandbox("not_enforced", "isolation: process confines nothing, so it can't hold a sandbox's user, folders or quota").Fix(remedy)
+	case Isolation(manifest.WASM):
+		return fault.NoSandbox("not_enforced", "isolation: wasm runs one module, and has no programs for a sandbox's commands").Fix(remedy)
+	}
+	return fault.New(fault.ExitUsage, codeUnknownIsolation, "a sandbox can't have the isolation %q", i).Fix(remedy)
+}
+
 // compile goes by way of the grant flags, so that the same checks apply.
 func (m Manifest) compile() (*manifest.Manifest, error) {
-	if !slices.Contains([]Isolation{"", Auto, Native, Container, GVisor}, m.Isolation) {
-		return nil, fault.New(fault.ExitUsage, codeUnknownIsolation, "a sandbox can't have the isolation %q", m.Isolation).
-			Fix("use auto, native, container or gvisor")
+	if err := m.Isolation.check(); err != nil {
+		return nil, err
 	}
-	if m.Limits.Files < 0 || m.Limits.Files > largestQuota {
-		return nil, fault.Usage("Limits.Files is %d", m.Limits.Files).Fix("give at most 1 GiB, in bytes")
+	if m.Limits.Storage < 0 || m.Limits.Storage > largestQuota {
+		return nil, fault.Usage("Limits.Storage is %d", m.Limits.Storage).Fix("give at most 1 GiB, in bytes")
 	}
 	caller, err := config.FindCaller()
 	if err != nil {
@@ -109,11 +121,16 @@ func (m Manifest) compile() (*manifest.Manifest, error) {
 		if s.Value == "" {
 			return nil, fault.Usage("the secret %s has no value", name).Fix("give it one, or leave it out")
 		}
+		if s.Header != "" {
+			if err := config.CheckHeaderName(s.Header); err != nil {
+				return nil, fault.Usage("the Header of the secret %s: %v", name, err)
+			}
+		}
 		brokered := compiled.Secrets[name]
 		brokered.From, brokered.Header = manifest.Source{Kind: manifest.Given, Value: s.Value}, s.Header
 		compiled.Secrets[name] = brokered
 	}
-	return runner.Profile(*compiled, cmp.Or(m.Limits.Files, defaultQuota)), rule.Check(compiled)
+	return runner.Profile(*compiled, cmp.Or(m.Limits.Storage, defaultQuota)), rule.Check(compiled)
 }
 
 func (m Manifest) grants() (grants []config.Grant) {

@@ -60,7 +60,7 @@ func begin(ctx context.Context, box *sandbox.Sandbox, cmd sandbox.Command) (*buf
 }
 
 func TestFilesKeepTheirShape(t *testing.T) {
-	box := open(t, sandbox.Manifest{Env: map[string]string{"A": "1"}, Limits: sandbox.Limits{Files: 1 << 20}})
+	box := open(t, sandbox.Manifest{Env: map[string]string{"A": "1"}, Limits: sandbox.Limits{Storage: 1 << 20}})
 	_, err := box.Exec(t.Context(), shell(`mkdir d; echo x > "d/$(printf '\377')"; touch -t 200102030405 f; chmod 751 f; ln -s loop loop; ln -s d/new link; chmod 500 d`))
 	testbed.Must(t, err)
 	testbed.Must(t, box.WriteFile(t.Context(), "link", []byte("y\n")))
@@ -150,6 +150,17 @@ func TestSecretsStayOutside(t *testing.T) {
 	}
 	_, err := sandbox.New(t.Context(), sandbox.Manifest{Secrets: map[string]sandbox.Secret{"TOKEN": {Value: "x"}}})
 	is(t, err, sandbox.ErrInvalid)
+	for _, header := range []string{"Host", "X-Key: x"} {
+		_, err = sandbox.New(t.Context(), sandbox.Manifest{Secrets: map[string]sandbox.Secret{"TOKEN": {Value: "x", Hosts: []string{"api.example.com"}, Header: header}}})
+		is(t, err, sandbox.ErrInvalid)
+	}
+}
+
+func TestAnUnfitIsolationIsToldFromAnUnknownOne(t *testing.T) {
+	for isolation, want := range map[sandbox.Isolation]error{"process": sandbox.ErrUnavailable, "wasm": sandbox.ErrUnavailable, "jail": sandbox.ErrUnknownIsolation} {
+		_, err := sandbox.New(t.Context(), sandbox.Manifest{Isolation: isolation})
+		is(t, err, want)
+	}
 }
 
 func TestCyclicCausesSerialise(t *testing.T) {

@@ -77,7 +77,7 @@ func (d *draft) walkPair(path []string, s section, p pair) {
 	var err error
 	switch {
 	case slices.Contains(s.names, "*"):
-		check := map[string]func(string) error{"env": checkVariable, "secrets": checkSecretName, "headers": checkHeaderName}[path[0]]
+		check := map[string]func(string) error{"env": checkVariable, "secrets": checkSecretName, "headers": CheckHeaderName}[path[0]]
 		if err = check(name); err == nil && p.value.kind == null {
 			// The name may be the tail of a value, after a comma in brackets.
 			err = errors.New(`a name has no value; give it one ("" for an empty variable), or list a variable to pass under pass_env`)

@@ -56,7 +56,7 @@ func (d *draft) setURL(_, value string) error {
 }
 
 func (d *draft) setHeader(name, value string) error {
-	if err := checkHeaderName(name); err != nil {
+	if err := CheckHeaderName(name); err != nil {
 		return err
 	}
 	if !httpguts.ValidHeaderFieldValue(value) {

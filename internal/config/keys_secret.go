@@ -23,7 +23,7 @@ func secretKeys() []key {
 		}},
 		key{"secrets.*.header", one, both, func(d *draft, name, value string) error {
 			d.secret(name).Header = value
-			return checkHeaderName(value)
+			return CheckHeaderName(value)
 		}},
 		key{"secrets.*.query", one, both, func(d *draft, name, value string) error {
 			if d.secret(name).Query = value; value == "" || strings.ContainsAny(value, "=&?# ") {
@@ -121,7 +121,8 @@ func (d *draft) secret(name string) *manifest.Secret {
 	return d.secrets[name]
 }
 
-func checkHeaderName(name string) error {
+// CheckHeaderName refuses what is no header's name, or one that HTTP itself sets.
+func CheckHeaderName(name string) error {
 	if !httpguts.ValidHeaderFieldName(name) {
 		return errors.New("takes a header's name alone, such as X-Api-Key")
 	}
