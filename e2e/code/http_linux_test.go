@@ -9,7 +9,17 @@ import (
 )
 
 func TestWorkspacesBelongToOneClientOverHTTP(t *testing.T) {
-	endpoint := testbed.NewUser(t).ServeHTTP("code", "--isolation", "native", "--http", "127.0.0.1:0", "--no-auth")
+	t.Run("code", func(t *testing.T) {
+		workspacesOverHTTP(t, testbed.NewUser(t).ServeHTTP("code", "--isolation", "native", "--http", "127.0.0.1:0", "--no-auth"), "")
+	})
+	t.Run("serve", func(t *testing.T) {
+		user := testbed.NewUser(t)
+		user.Config("version: 1\nservers:\n  box: {builtin: code, isolation: native}\n")
+		workspacesOverHTTP(t, user.ServeHTTP("serve", "--http", "127.0.0.1:0", "--no-auth"), "box__")
+	})
+}
+
+func workspacesOverHTTP(t *testing.T, endpoint *testbed.Endpoint, prefix string) {
 	open := func(name, revision string) func(tool string, arguments args) bool {
 		session, err := mcp.NewClient(&mcp.Implementation{Name: name, Version: "1"}, nil).
 			Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: endpoint.URL}, &mcp.ClientSessionOptions{ProtocolVersion: revision})
@@ -19,7 +29,7 @@ func TestWorkspacesBelongToOneClientOverHTTP(t *testing.T) {
 			t.Fatalf("the revision is %s, want %s", got, revision)
 		}
 		return func(tool string, arguments args) bool {
-			r, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: tool, Arguments: arguments})
+			r, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: prefix + tool, Arguments: arguments})
 			testbed.Must(t, err)
 			return !r.IsError
 		}
