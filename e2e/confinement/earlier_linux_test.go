@@ -30,11 +30,7 @@ func TestFolderThatCanOnlyBeListedStaysGuarded(t *testing.T) {
 		config := w.file("work/repo/.git/config")
 		w.allows(flags("--write", "."), "chmod", "repo", "0o400")
 		defer func() { _ = os.Chmod(w.path("work/repo"), 0o755) }()
-		status := statusDenied
-		if w.has(engineMounts) && !w.asNobody && os.Getuid() == 0 {
-			status = 125 // root can enter the folder and guards .git, a mount that the guest then can't verify
-		}
-		w.run(flags("--write", "."), "chmod", "repo", "0o755", "+", "write", config).Want(w, status)
+		w.denies(flags("--write", "."), "chmod", "repo", "0o755", "+", "write", config)
 		w.must(os.Chmod(w.path("work/repo"), 0o755))
 		w.untouched(config)
 	})

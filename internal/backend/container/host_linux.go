@@ -16,7 +16,7 @@ import (
 type outside struct {
 	group *cgroup.Observed
 	id    string
-	// served is the mounts of the process that serves gVisor its files, and own is this process's.
+	// served is the mounts of the guest, or of the process that serves gVisor its files, and own is this process's.
 	served, own map[string]mounted
 }
 
@@ -33,7 +33,7 @@ func observe(containerID string) *outside {
 	return nil
 }
 
-// mounted reports whether gVisor is served the file that this process finds at the mount's source.
+// mounted reports whether the container has the file that this process finds at the mount's source.
 func (o *outside) mounted(m mount) bool {
 	if o.own == nil {
 		o.own = mountsOf("self")

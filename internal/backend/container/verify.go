@@ -104,7 +104,7 @@ func (r *run) isSource(m mount, got channel.FileID, bootID string) bool {
 	}
 	is := identify(now)
 	switch {
-	case r.GVisor && r.outside != nil: // it numbers inodes anew
+	case r.outside != nil && (r.GVisor || got == channel.FileID{}): // gVisor numbers inodes anew, and root can mount what the guest can't reach
 		return r.outside.mounted(m)
 	case bootID != "" && bootID == hostBootID():
 		return got.Device == is.Device && got.Inode == is.Inode
