@@ -34,12 +34,12 @@ func TestWhatEveryContainerHas(t *testing.T) {
 		dir := u.folder(`a b,c:d"e`)
 		result := u.shell(`set -e; id -u; echo made > "$DIR/file"; mkdir -p ~/.cache ~/.npm; cp /bin/busybox /tmp/true; /tmp/true
 			touch /new || echo root is read-only; dd if=/dev/zero of=/tmp/big bs=1M count=140 || echo full; grep ' /tmp ' /proc/mounts`,
-			"--write", dir, "--env", "DIR="+dir).Want(u, 0, "4321\n", "root is read-only")
+			"--write", dir, "--env", "DIR="+dir).Want(u, 0, "4321\n", "root is read-only", "full")
 		if data, _ := os.ReadFile(dir + "/file"); string(data) != "made\n" {
 			u.Errorf("the grant holds %q", data)
 		}
 		if u.isolation == "container" { // gVisor has no setuid to switch off
-			result.Want(u, 0, "nosuid", "full")
+			result.Want(u, 0, "nosuid")
 		}
 	})
 }
