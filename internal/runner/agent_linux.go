@@ -3,6 +3,7 @@ package runner
 import (
 	"bufio"
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -35,6 +36,9 @@ func init() {
 	signal.Notify(a.stop, syscall.SIGTERM)
 	startThreads()
 	a.done(a.serve())
+	if a.quiet { // else the host waits for the sandbox's end, to learn of limits
+		time.Sleep(headStart)
+	}
 	os.Exit(a.status)
 }
 
@@ -43,6 +47,7 @@ type agent struct {
 	out    *sender
 	stop   chan os.Signal
 	status int
+	quiet  bool // the command succeeded, with nothing on stderr
 }
 
 // startThreads takes all of the agent's threads now: a command may leave none to take.
@@ -164,8 +169,9 @@ func (a *agent) run(args, variables []string) error {
 	}
 	go a.feed(ours[0])
 	var output sync.WaitGroup
+	var complaint head
 	output.Go(func() { _ = a.out.stream(kindStdout, ours[1], make([]byte, chunk)) })
-	output.Go(func() { _ = a.out.stream(kindStderr, ours[2], make([]byte, chunk)) })
+	output.Go(func() { _ = a.out.stream(kindStderr, io.TeeReader(ours[2], &complaint), make([]byte, chunk)) })
 	go func() {
 		<-a.stop
 		killOthers()
@@ -179,6 +185,7 @@ func (a *agent) run(args, variables []string) error {
 	killOthers()
 	output.Wait()
 	a.status = backend.Status(status)
+	a.quiet = a.status == 0 && complaint.String() == ""
 	return errors.Join(err, a.out.send(kindExited, decimal(int64(a.status)), decimal(int64(took))))
 }
 

@@ -17,6 +17,9 @@ import (
 // spareLife bounds how long an unused sandbox holds memory, and how old its view of the grants is.
 const spareLife = 5 * time.Minute
 
+// headStart lets an answer leave before its sandbox ends and the next one starts, which both take much CPU.
+const headStart = 3 * time.Millisecond
+
 // ErrClosed is the error of a pool that is closed.
 var ErrClosed = errors.New("the sandbox is closed")
 
@@ -193,12 +196,18 @@ func (p *Pool) take(ctx context.Context, command string) (b *box, release func()
 	}
 }
 
-// replace refills the pool after a job rather than during it, so as not to slow it.
+// replace refills the pool once the job's answer is on its way, so as to slow neither.
 func (p *Pool) replace(used *start, agent program.Program) {
 	used.release()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	delete(p.busy, used.box)
+	time.AfterFunc(headStart, func() { p.refill(agent) })
+}
+
+func (p *Pool) refill(agent program.Program) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
 	waiting := 0
 	for _, s := range p.spares {
 		if s.image == agent.Image {
