@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // Engine is a container engine with storage of its own, and no registry. It needs root.
@@ -106,9 +108,12 @@ func startEngine(t testing.TB, name string) *Engine {
 		e.StartDaemon(t)
 		return e
 	}
+	// RLIMIT_NPROC counts all the threads of a uid, those of other tests' fork bombs included.
+	var threads unix.Rlimit
+	Must(t, unix.Getrlimit(unix.RLIMIT_NPROC, &threads))
 	// crun refuses hybrid cgroups, and the default limits may be more than root here can raise its own to.
 	WriteFile(t, dir+"/containers.conf", fmt.Sprintf(`[containers]
-default_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]
+default_ulimits = ["nofile=4096:4096", "nproc=%[3]d:%[3]d"]
 [engine]
 runtime = "runc"
 cgroup_manager = "cgroupfs"
@@ -119,7 +124,7 @@ tmp_dir = "%[1]s/tmp"
 runsc = [%[2]q]
 [network]
 network_config_dir = "%[1]s/networks"
-`, dir, runsc))
+`, dir, runsc, min(threads.Max, 1<<20)))
 	WriteFile(t, dir+"/storage.conf", fmt.Sprintf("[storage]\ndriver = \"overlay\"\ngraphroot = \"%[1]s/data\"\nrunroot = \"%[1]s/run\"\n", dir))
 	return e
 }
