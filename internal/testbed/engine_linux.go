@@ -109,6 +109,7 @@ func startEngine(t testing.TB, name string) *Engine {
 		return e
 	}
 	// RLIMIT_NPROC counts all the threads of a uid, those of other tests' fork bombs included.
+	// Podman lowers its own to pid_max, which is 32768 by default.
 	var threads unix.Rlimit
 	Must(t, unix.Getrlimit(unix.RLIMIT_NPROC, &threads))
 	// crun refuses hybrid cgroups, and the default limits may be more than root here can raise its own to.
@@ -124,7 +125,7 @@ tmp_dir = "%[1]s/tmp"
 runsc = [%[2]q]
 [network]
 network_config_dir = "%[1]s/networks"
-`, dir, runsc, min(threads.Max, 1<<20)))
+`, dir, runsc, min(threads.Max, 32768)))
 	WriteFile(t, dir+"/storage.conf", fmt.Sprintf("[storage]\ndriver = \"overlay\"\ngraphroot = \"%[1]s/data\"\nrunroot = \"%[1]s/run\"\n", dir))
 	return e
 }
