@@ -137,3 +137,19 @@ func TestWithoutUserNamespacesNothingRuns(t *testing.T) {
 	limited("0", "doctor").Want(t, 1, "user.max_user_namespaces")
 	limited("10", "exec", "--", "echo", "ran").Want(t, 0, "ran")
 }
+
+func TestAnInterruptEndsAStartThatHangs(t *testing.T) {
+	u := testbed.NewUser(t)
+	waiting := filepath.Join(u.Dir, "waiting")
+	u.Config("version: 1\nservers:\n  s: {command: 'true', secrets: {T: {expose: true, from: {command: [sh, -c, 'touch " + waiting + "; sleep 100']}}}}\n")
+	cmd := u.Command("exec", "s")
+	testbed.Must(t, cmd.Start())
+	testbed.Eventually(t, "the secret's command runs", func() bool {
+		_, err := os.Stat(waiting)
+		return err == nil
+	})
+	testbed.Must(t, cmd.Process.Signal(os.Interrupt))
+	if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 {
+		t.Errorf("it ended with %v", cmd.ProcessState)
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"syscall"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -43,13 +44,19 @@ func execute(ctx context.Context, m *manifest.Manifest) error {
 	if err != nil {
 		return err
 	}
-	c, err := launch.Command(ctx, host, compartment.Options{Manifest: m, Throwaway: true, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
-	if err != nil {
-		return err
-	}
-	signals := make(chan os.Signal, 8)
+	// Taken before the start, since the command may run before that returns.
+	signals, interrupts := make(chan os.Signal, 8), make(chan os.Signal, 1)
 	signal.Notify(signals, forwardedSignals...)
 	defer signal.Stop(signals)
+	signal.Notify(interrupts, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer signal.Stop(interrupts)
+	ctx, started := interruptible(ctx, interrupts)
+	c, err := launch.Command(ctx, host, compartment.Options{Manifest: m, Throwaway: true, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr})
+	if interrupted := started(); interrupted != nil && err != nil {
+		return interrupted
+	} else if err != nil {
+		return err
+	}
 	var timeout <-chan time.Time
 	if m.Limits.Timeout > 0 {
 		timeout = time.After(m.Limits.Timeout)
@@ -72,5 +79,32 @@ func execute(ctx context.Context, m *manifest.Manifest) error {
 			}
 			return nil
 		}
+	}
+}
+
+// startGrace is how long an interrupted start may still take. One that makes it gets the signal instead.
+const startGrace = time.Second
+
+// interruptible ends the context after a signal. The function returned ends the
+// watch, and gives the signal's exit status if there was one.
+func interruptible(ctx context.Context, interrupts <-chan os.Signal) (context.Context, func() error) {
+	ctx, cancel := context.WithCancel(ctx)
+	status := make(chan error, 1)
+	go func() {
+		defer close(status)
+		defer cancel()
+		select {
+		case sig := <-interrupts:
+			status <- exitStatus(128 + sig.(syscall.Signal))
+			select {
+			case <-time.After(startGrace):
+			case <-ctx.Done():
+			}
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() error {
+		cancel()
+		return <-status
 	}
 }
