@@ -89,7 +89,11 @@ func TestARunningServerFollowsGrantsAndEdits(t *testing.T) {
 }
 
 // The call would outlast the wait for a restart, and then end in an error of the gateway's.
-func TestARemovedSecretIsGoneBeforeOpenCallsEnd(t *testing.T) {
+func TestARemovedSecretIsGoneBeforeOpenCallsEnd(t *testing.T) { removeSecret(t, false) }
+
+func TestARemovedSecretIsGoneFromASandboxThatIsAlreadyOutdated(t *testing.T) { removeSecret(t, true) }
+
+func removeSecret(t *testing.T, outdateFirst bool) {
 	n := isolate(t)
 	if n == nil {
 		return
@@ -102,11 +106,16 @@ func TestARemovedSecretIsGoneBeforeOpenCallsEnd(t *testing.T) {
 	u.Env = append(u.Env, "KEY=the-canary")
 	script, _ := json.Marshal(dialer)
 	entry := fmt.Sprintf("version: 1\nservers:\n  s:\n    command: node\n    args: [-e, %s]\n", script)
-	u.Config(entry + "    secrets: {KEY: {hosts: [api.example.test], header: X-Key}}\n")
+	const secret = "    secrets: {KEY: {hosts: [api.example.test], header: X-Key}}\n"
+	u.Config(entry + secret)
 	talk := testbed.NewTalk(t, u.Command("run", "s"))
 	talk.Open()
 	talk.Send(testbed.Order(`"poll"`, "poll", map[string]any{"url": "https://api.example.test/"}))
 	testbed.Eventually(t, "the secret is in use", used.Load)
+	if outdateFirst {
+		u.Config(entry + secret + "    network: {allow: ['GET https://other.example.test/']}\n")
+		testbed.Eventually(t, "the first edit is seen", func() bool { return strings.Contains(talk.Stderr(), "restarting") })
+	}
 	u.Config(entry)
 	if result := talk.Expect(`"id":"poll"`); !strings.Contains(result, "cut in") {
 		t.Errorf("the old sandbox kept its secret: %s", result)

@@ -71,6 +71,7 @@ func (in *Instance) follow(ctx context.Context, l *link, m *manifest.Manifest) <
 					l.end(errOutdated)
 					l.conn.Close()
 				}
+				in.followOutdated(ctx, l, m, next)
 				return
 			}
 			m = next
@@ -82,6 +83,23 @@ func (in *Instance) follow(ctx context.Context, l *link, m *manifest.Manifest) <
 		}
 	}()
 	return outdated
+}
+
+// followOutdated takes the network from a process that is finishing its last
+// calls under m, if an edit after the one that outdated it may have narrowed it.
+func (in *Instance) followOutdated(ctx context.Context, l *link, m, outdating *manifest.Manifest) {
+	sandbox, ok := l.conn.(Sandboxed)
+	for ok && m.Isolation != manifest.Process && ctx.Err() == nil {
+		next, edited := in.server.current()
+		if !outdating.ReachKeptBy(next) {
+			sandbox.Update(m.Offline())
+			return
+		}
+		select {
+		case <-edited:
+		case <-ctx.Done():
+		}
+	}
 }
 
 // apply reports whether a process that runs under m now runs under next.
