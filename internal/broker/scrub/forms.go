@@ -113,15 +113,15 @@ func encodings() []func(string) string {
 		func(s string) string { return hex.EncodeToString([]byte(s)) },
 		func(s string) string { return strings.ToUpper(hex.EncodeToString([]byte(s))) },
 	}
-	// JSON as most write it, and as Go, Gson, PHP and .NET do.
+	// JSON as most write it, and as Go, Gson and .NET do; each also with slashes as PHP has them.
 	for _, pairs := range [][]string{
 		{},
 		{"&", `\u0026`, "<", `\u003c`, ">", `\u003e`},
 		{"&", `\u0026`, "<", `\u003c`, ">", `\u003e`, "=", `\u003d`, "'", `\u0027`},
-		{"/", `\/`},
 		{"&", `\u0026`, "<", `\u003C`, ">", `\u003E`, "+", `\u002B`, "'", `\u0027`},
 	} {
-		all = append(all, strings.NewReplacer(append(pairs, `"`, `\"`, `\`, `\\`)...).Replace)
+		pairs = append(pairs, `"`, `\"`, `\`, `\\`)
+		all = append(all, strings.NewReplacer(pairs...).Replace, strings.NewReplacer(append(pairs, "/", `\/`)...).Replace)
 	}
 	for _, escape := range []func(string) string{
 		url.QueryEscape, url.PathEscape,

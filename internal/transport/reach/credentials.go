@@ -143,10 +143,11 @@ func (c *credentials) hide(value string) {
 	c.hidden = append(c.hidden[max(0, len(c.hidden)+1-maxMasked):], value)
 	var pairs []scrub.Pair
 	for _, v := range c.hidden {
-		pairs = append(pairs, maskOf(v))
+		// The bare token goes first, or it would be shown as the tail of the whole value's mask.
 		if _, token, ok := strings.Cut(v, " "); ok && len(token) >= minMasked {
 			pairs = append(pairs, maskOf(token))
 		}
+		pairs = append(pairs, maskOf(v))
 	}
 	c.masker = scrub.New(pairs...)
 }
