@@ -80,8 +80,9 @@ var excesses = map[string]func(c *client){
 		testbed.Eventually(c, "the child is gone", func() bool { return onHost(mark) == 0 })
 		c.prints(c.run("shell", `cat /proc/[0-9]*/cmdline | grep -c `+mark[:4]+`[0-9]; :`, "workspace", "w"), "0")
 	},
+	// Under gVisor the signal is refused, and the time-out must come all the same.
 	"stopped agent": func(c *client) {
-		if r := c.run("shell", `while kill -STOP $PPID; do :; done`, "timeoutMs", 500); !r.Is.TimedOut {
+		if r := c.run("shell", `while :; do kill -STOP $PPID 2>/dev/null; done`, "timeoutMs", 500); !r.Is.TimedOut {
 			c.Fatal(r)
 		}
 	},
