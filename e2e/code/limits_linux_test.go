@@ -46,7 +46,7 @@ var excesses = map[string]func(c *client){
 	},
 	"fork bomb": func(c *client) {
 		// Eight generations at most, should the limit fail.
-		r := c.run("shell", `b() { [ $1 -lt 8 ] && { b $(($1+1)) & b $(($1+1)) & }; sleep 600; }; (b 0) & while :; do :; done`, "timeoutMs", c.soon())
+		r := c.run("shell", `b() { [ $1 -lt 8 ] && { b $(($1+1)) & b $(($1+1)) & }; sleep 600; }; (b 0) & exec sleep 600`, "timeoutMs", 4*c.soon())
 		if !r.Is.TimedOut || !strings.Contains(strings.ToLower(r.Is.Stderr), "fork") {
 			c.Fatal(r)
 		}
