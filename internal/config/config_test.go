@@ -311,12 +311,11 @@ func TestFaultsInAFile(t *testing.T) {
 func TestUnenforcedKeysMarkOnlyTheirServer(t *testing.T) {
 	c := newCaller(t)
 	for entry, want := range map[string][]string{
-		"command: x, tools: {allow: [], deny: [a], rules: {a: {approve: always}}}": {"tools.allow", "tools.deny", "tools.rules"},
-		"command: x, tools: {pin: on}, trust: verified":                            {"tools.pin", "trust"},
-		"command: x, network: {idle: none}, install: {allow: [example.com]}":       {"network.idle", "install.allow"},
-		"command: x, url: 'http://localhost:80'":                                   {"command with url"},
-		"builtin: code":                                                            nil,
-		"command: x, tools: {pin: off}":                                            nil,
+		"command: x, trust: verified":                 {"trust"},
+		"command: x, install: {allow: [example.com]}": {"install.allow"},
+		"command: x, url: 'http://localhost:80'":      {"command with url"},
+		"builtin: code":                               nil,
+		"command: x, tools: {pin: off}":               nil,
 	} {
 		cfg := mustLoad(t, c, "servers: {a: {"+entry+"}, b: {command: x}}")
 		equal(t, mustServer(t, cfg, "a").Unenforced, want)

@@ -39,6 +39,9 @@ func (d *draft) label(path []string) string {
 func (d *draft) walk(path []string, n *node, line int) {
 	s, _ := lookUp(path)
 	at := place{line, d.label(path)}
+	if slices.Equal(path, []string{"tools", "allow"}) {
+		d.note(path, at) // an empty one allows nothing
+	}
 	switch {
 	case s.value == nil || s.names != nil && n.kind == mapping:
 		if len(path) == 2 && path[0] == "secrets" {
@@ -54,6 +57,8 @@ func (d *draft) walk(path []string, n *node, line int) {
 		}
 	case s.value.shape == unbuilt:
 		d.set(path, "", at)
+	case s.value.shape == tree:
+		d.walkTree(path, n, at)
 	case s.value.shape == one:
 		d.walkValue(path, n, at)
 	case n.kind == list:
@@ -76,6 +81,8 @@ func (d *draft) walkPair(path []string, s section, p pair) {
 	at := place{p.key.line, d.label(path)}
 	var err error
 	switch {
+	case slices.Equal(path, []string{"tools", "rules"}):
+		err = checkToolName(name)
 	case slices.Contains(s.names, "*"):
 		check := map[string]func(string) error{"env": checkVariable, "secrets": checkSecretName, "headers": CheckHeaderName}[path[0]]
 		if err = check(name); err == nil && p.value.kind == null {

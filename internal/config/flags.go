@@ -48,7 +48,7 @@ func Flags() []Flag {
 		{Name: "unix-sockets", key: "unix_sockets", Switch: true, Help: "allow Unix sockets below granted folders"},
 		{Name: "install-scripts", key: "install.scripts", Switch: true, Help: "run the package's install scripts"},
 		{Name: "idle-timeout", key: "idle_timeout", Help: "stop the server after `DURATION` without a call"},
-		{Name: "pin", key: "tools.pin", Help: "the `STATE` of tool pinning: off"},
+		{Name: "pin", key: "tools.pin", Help: "the `STATE` of pinning: off lets tools, prompts and instructions change unseen"},
 		{Name: "socket", Reserved: true},
 		{Name: "publish", Reserved: true},
 		{Name: "dev", Switch: true, Reserved: true},

@@ -88,7 +88,7 @@ func (d *document) fromJSON(v hujson.Value) *node {
 		}
 	case hujson.Literal:
 		if value.Kind() != 'n' {
-			n.kind, n.text = scalar, value.String()
+			n.kind, n.text, n.typed = scalar, value.String(), value.Kind() != '"'
 		}
 	}
 	return n

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +27,7 @@ const (
 	one     shape = iota
 	many          // a list, or one value for a list of one
 	words         // a list only
+	tree          // anything, as JSON
 	unbuilt       // anything: this version can't enforce it
 )
 
@@ -91,14 +91,9 @@ var keys = sync.OnceValue(func() []key {
 		{"unix_sockets", one, local, into(func(d *draft) *bool { return &d.UnixSockets }, parseBool)},
 		{"install.scripts", one, local, into(func(d *draft) *bool { return &d.Install.Scripts }, parseBool)},
 		{"idle_timeout", one, both, into(func(d *draft) *time.Duration { return &d.IdleTimeout }, parseDuration)},
-		{"tools.pin", one, both, (*draft).setPin},
-		{path: "tools.allow", shape: unbuilt},
-		{path: "tools.deny", shape: unbuilt},
-		{path: "tools.rules", shape: unbuilt},
-		{path: "network.idle", shape: unbuilt},
 		{path: "install.allow", shape: unbuilt},
 		{path: "trust", shape: unbuilt},
-	}, secretKeys(), remoteKeys())
+	}, secretKeys(), toolKeys(), remoteKeys())
 })
 
 // section lists the keys one level below a path.
@@ -153,16 +148,4 @@ func parseMode(s string) (manifest.Mode, error) {
 
 func parseIsolation(s string) (manifest.Isolation, error) {
 	return parseChoice(s, manifest.Auto, manifest.Native, manifest.Container, manifest.GVisor, manifest.WASM, manifest.Kubernetes, manifest.Process)
-}
-
-func (d *draft) setPin(_, value string) error {
-	on, err := parseBool(value)
-	if err != nil {
-		return errors.New(quote(value) + " is not on or off")
-	}
-	d.Unenforced = slices.DeleteFunc(d.Unenforced, func(k string) bool { return k == "tools.pin" })
-	if on {
-		d.unenforced("tools.pin")
-	}
-	return nil
 }

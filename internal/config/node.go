@@ -41,6 +41,7 @@ type node struct {
 	line       int
 	start, end int  // byte offsets; end is -1 where it is not known
 	flow       bool // in brackets
+	typed      bool // a scalar that the file gives as a number or a boolean
 	bare       bool // a new number or boolean, to write without quotes
 	mergeLine  int  // the line of a mapping's << key
 	anchor     string

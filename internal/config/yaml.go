@@ -119,12 +119,13 @@ func (c *converter) convert(y *yaml.Node, depth int) *node {
 			break
 		}
 		n.kind, n.text, n.items, n.pairs = target.kind, target.text, target.items, target.pairs
-		n.alias, n.end = true, n.start+1+len(y.Value)
+		n.alias, n.typed, n.end = true, target.typed, n.start+1+len(y.Value)
 		c.count += target.count
 	case y.Kind == yaml.ScalarNode:
 		if n.text = y.Value; y.Tag != "!!null" {
 			n.kind = scalar
 		}
+		n.typed = y.Tag == "!!int" || y.Tag == "!!float" || y.Tag == "!!bool"
 		n.end = c.scalarEnd(n.start, y)
 		c.count += len(y.Value) / 64
 	default:

@@ -117,6 +117,8 @@ func (g *Gateway) Update(manifests []*manifest.Manifest) {
 		}
 		servers = append(servers, old[i])
 		switch old[i].Update(m) {
+		case manifest.ToolsOnly:
+			old[i].Say("its tool rules have changed")
 		case manifest.NetworkOnly:
 			old[i].Say("its network rules have changed")
 		case manifest.Different:

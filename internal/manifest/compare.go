@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"slices"
 )
 
 // Difference says how much of a manifest an edit changed.
@@ -15,7 +16,9 @@ type Difference int
 // The differences, from least to most.
 const (
 	Same Difference = iota
-	// NetworkOnly is a change of mode, allow, deny or private, and nothing
+	// ToolsOnly is a change of what the guard alone reads, which no sandbox need hear of.
+	ToolsOnly
+	// NetworkOnly is a change of mode, allow, deny, private, idle or the tools' rules, and nothing
 	// else, for a server whose traffic passes the gateway, or the filter, as before.
 	NetworkOnly
 	Different
@@ -27,6 +30,10 @@ func (m *Manifest) Compare(next *Manifest) Difference {
 		return Same
 	}
 	rest := *next
+	rest.Tools = m.Tools
+	if m.Digest() == rest.Digest() && reflect.DeepEqual(m.Tools.Grants(), next.Tools.Grants()) {
+		return ToolsOnly
+	}
 	rest.Network, rest.Origin.StatesMode = m.Network, m.Origin.StatesMode
 	gated := m.Isolation != Process && (m.Network.Mode == Direct) == (next.Network.Mode == Direct)
 	if gated && m.Network.CA == next.Network.CA && m.Digest() == rest.Digest() {
@@ -42,7 +49,7 @@ func (m *Manifest) ReachKeptBy(next *Manifest) bool {
 			return false
 		}
 	}
-	return reflect.DeepEqual(m.Network, next.Network)
+	return reflect.DeepEqual(m.Network, next.Network) && reflect.DeepEqual(m.Tools.Grants(), next.Tools.Grants())
 }
 
 // Offline returns m with no network and no brokered secret.
@@ -50,6 +57,10 @@ func (m *Manifest) Offline() *Manifest {
 	offline := *m
 	offline.Network, offline.Secrets = Network{Mode: None, CA: m.Network.CA}, maps.Clone(m.Secrets)
 	maps.DeleteFunc(offline.Secrets, func(_ string, s Secret) bool { return !s.Expose })
+	offline.Tools.Rules = slices.Clone(m.Tools.Rules)
+	for i := range offline.Tools.Rules {
+		offline.Tools.Rules[i].Network = nil
+	}
 	return &offline
 }
 

@@ -36,6 +36,7 @@ type Manifest struct {
 
 	Network     Network           `json:"network"`
 	Secrets     map[string]Secret `json:"secrets,omitempty"`
+	Tools       Tools             `json:"tools,omitzero"`
 	Limits      Limits            `json:"limits"`
 	Subprocess  bool              `json:"subprocess"`
 	UnixSockets bool              `json:"unix_sockets"`
@@ -43,6 +44,8 @@ type Manifest struct {
 	Container   ContainerOptions  `json:"container,omitzero"`
 	// IdleTimeout stops a server that has had no call for so long. Zero keeps it running.
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
+	// Dev is for a server that is being written: what differs from its pins is reported, and not held.
+	Dev bool `json:"dev,omitempty"`
 
 	// Unenforced names the keys that were set and that this version can't
 	// enforce. A manifest with any does not start.

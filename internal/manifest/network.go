@@ -11,12 +11,19 @@ const (
 	Direct    Mode = "direct"
 )
 
+// Idle says what network a server has between calls. The zero value is all that its rules allow.
+type Idle string
+
+// IdleNone leaves it none.
+const IdleNone Idle = "none"
+
 // Network holds rules as they were written. Package rule gives them meaning.
 type Network struct {
 	Mode    Mode     `json:"mode"`
 	Allow   []string `json:"allow,omitempty"`
 	Deny    []string `json:"deny,omitempty"`
 	Private []string `json:"private,omitempty"`
+	Idle    Idle     `json:"idle,omitempty"`
 	// CA is a PEM file of roots that both the gateway and the sandbox trust.
 	CA string `json:"ca,omitempty"`
 	// Proxy is the one in a package manager's settings, for an install.

@@ -116,7 +116,7 @@ func (in *Instance) apply(l *link, m, next *manifest.Manifest) bool {
 		// the new ones were not meant to go with its old files and variables.
 		sandbox.Update(m.Offline())
 	}
-	return difference == manifest.Same
+	return difference <= manifest.ToolsOnly
 }
 
 // replay greets a process on behalf of a client that isn't waiting for it.
