@@ -30,6 +30,7 @@ func rootCommand() *cobra.Command {
 		auditCommand(),
 		loginCommand(),
 		grantCommand(),
+		approveCommand(),
 		secretCommand(),
 		proxyCommand(),
 	)

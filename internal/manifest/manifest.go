@@ -63,6 +63,8 @@ type Origin struct {
 	DefaultFile bool `json:"-"`
 	// Named is set if a person chose Name. Else it is derived from the command.
 	Named bool `json:"named"`
+	// Sources lists the settings that the user didn't write.
+	Sources []Provenance `json:"sources,omitempty"`
 	// SecretFiles lists the source files of all secrets in File, which no server may see.
 	SecretFiles []string `json:"-"`
 	// StatesMode is set if a person wrote the network mode, rather than leaving the default.
