@@ -311,11 +311,10 @@ func TestFaultsInAFile(t *testing.T) {
 func TestUnenforcedKeysMarkOnlyTheirServer(t *testing.T) {
 	c := newCaller(t)
 	for entry, want := range map[string][]string{
-		"command: x, trust: verified":                 {"trust"},
-		"command: x, install: {allow: [example.com]}": {"install.allow"},
-		"command: x, url: 'http://localhost:80'":      {"command with url"},
-		"builtin: code":                               nil,
-		"command: x, tools: {pin: off}":               nil,
+		"command: x, trust: verified":            {"trust"},
+		"command: x, url: 'http://localhost:80'": {"command with url"},
+		"builtin: code":                          nil,
+		"command: x, tools: {pin: off}":          nil,
 	} {
 		cfg := mustLoad(t, c, "servers: {a: {"+entry+"}, b: {command: x}}")
 		equal(t, mustServer(t, cfg, "a").Unenforced, want)

@@ -47,6 +47,8 @@ func Flags() []Flag {
 		{Name: "no-subprocess", key: "subprocess", Switch: true, negated: true, Help: "forbid starting other programs"},
 		{Name: "unix-sockets", key: "unix_sockets", Switch: true, Help: "allow Unix sockets below granted folders"},
 		{Name: "install-scripts", key: "install.scripts", Switch: true, Help: "run the package's install scripts"},
+		{Name: "install-allow", key: "install.allow", Help: "let the install reach `RULE` too (repeats)"},
+		{Name: "no-update-check", key: "install.check_updates", Switch: true, negated: true, Help: "never ask the registry for newer releases"},
 		{Name: "idle-timeout", key: "idle_timeout", Help: "stop the server after `DURATION` without a call"},
 		{Name: "pin", key: "tools.pin", Help: "the `STATE` of pinning: off lets tools, prompts and instructions change unseen"},
 		{Name: "socket", Reserved: true},

@@ -42,6 +42,8 @@ func TestFlagsMeanTheirKeys(t *testing.T) {
 		"best-effort=true":                "limits: {best_effort: yes}",
 		"no-subprocess=true":              "subprocess: false",
 		"unix-sockets=true":               "unix_sockets: true",
+		"install-allow=example.com":       "install: {allow: [example.com]}",
+		"no-update-check=true":            "install: {check_updates: false}",
 		"install-scripts=true":            "install: {scripts: true}",
 		"idle-timeout=1h":                 "idle_timeout: 60m",
 		"pin=on":                          "tools: {pin: on}",

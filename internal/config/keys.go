@@ -91,9 +91,8 @@ var keys = sync.OnceValue(func() []key {
 		{"unix_sockets", one, local, into(func(d *draft) *bool { return &d.UnixSockets }, parseBool)},
 		{"install.scripts", one, local, into(func(d *draft) *bool { return &d.Install.Scripts }, parseBool)},
 		{"idle_timeout", one, both, into(func(d *draft) *time.Duration { return &d.IdleTimeout }, parseDuration)},
-		{path: "install.allow", shape: unbuilt},
 		{path: "trust", shape: unbuilt},
-	}, secretKeys(), toolKeys(), remoteKeys())
+	}, secretKeys(), installKeys(), toolKeys(), remoteKeys())
 })
 
 // section lists the keys one level below a path.

@@ -71,6 +71,8 @@ type Origin struct {
 	StatesMode bool `json:"-"`
 	// Install marks the sandbox of a package's install, which takes no grants.
 	Install bool `json:"-"`
+	// Trial marks a start that only asks a release what it offers. Its home ends with it.
+	Trial bool `json:"-"`
 }
 
 // Isolation names a backend.
@@ -103,15 +105,10 @@ type Scratch struct {
 	Size int64  `json:"size"` // bytes
 }
 
-// Install says how a launcher line's package is installed.
-type Install struct {
-	Scripts bool `json:"scripts"`
-}
-
 // HowToGrant words the change that adds a grant flag to this manifest.
 func (m *Manifest) HowToGrant(flag, value string) string {
 	if m.Origin.Install {
-		return "install the package yourself and name its program, since an install reaches only your registry"
+		return howToGrantInstall(flag, value)
 	}
 	if m.Origin.File == "" {
 		return "add " + text.Shell(flag, value) + " to the command line"
