@@ -25,6 +25,9 @@ const (
 	timeLayout = "2006-01-02T15:04:05.000000Z"
 )
 
+// MaxCalls is how many calls a caller may name in one record.
+const MaxCalls = 256
+
 // Event is the kind of a record.
 type Event string
 
@@ -55,11 +58,13 @@ type Record struct {
 	Event  Event  `json:"event"`
 	Tool   string `json:"tool,omitempty"`
 	Call   string `json:"call,omitempty"`
-	Target string `json:"target,omitempty"`
-	Code   string `json:"code,omitempty"`
-	Reason string `json:"reason,omitempty"`
-	Remedy string `json:"remedy,omitempty"`
-	Tenant string `json:"tenant,omitempty"`
+	// Calls takes the place of Call when several were in flight: the oldest MaxCalls.
+	Calls  []string `json:"calls,omitempty"`
+	Target string   `json:"target,omitempty"`
+	Code   string   `json:"code,omitempty"`
+	Reason string   `json:"reason,omitempty"`
+	Remedy string   `json:"remedy,omitempty"`
+	Tenant string   `json:"tenant,omitempty"`
 	// Secret is a secret's name, never its value.
 	Secret string `json:"secret,omitempty"`
 	// Count is how many like events one record stands for, if more than one.

@@ -10,6 +10,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/runner"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -44,6 +45,7 @@ type Server struct {
 	modules    *wasm.Pool
 	workspaces workspaces
 	tools      []*tool
+	inFlight   inflight.Set
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -60,6 +62,7 @@ func (shared *Shared) Start(ctx context.Context, host compartment.Host, m *manif
 		return nil, err
 	}
 	s := &Server{shared: shared, tools: tools(m), inbox: exchange.NewInbox(maxOpen), answers: make(chan *wire.Message)}
+	host.Calls = &s.inFlight
 	if m.Isolation != manifest.WASM {
 		if notice := oldRunscNotice(m); notice != "" {
 			shared.warned.Do(func() { host.Notify(m.Name + ": " + notice) })
@@ -135,11 +138,14 @@ func (s *Server) Close() {
 func (s *Server) Update(m *manifest.Manifest) (restart bool) {
 	if s.pool != nil {
 		next := *s.pool.Manifest()
-		next.Network = m.Network
+		next.Network, next.Tools = m.Network, m.Tools
 		s.pool.SetNetwork(&next)
 	}
 	return false
 }
+
+// Calls is where the guard enters the calls. All the sandboxes of this connection follow them.
+func (s *Server) Calls() *inflight.Set { return &s.inFlight }
 
 // Watch implements instance.Sandboxed. Each result names what was blocked for that call alone.
 func (s *Server) Watch() (blocked func() []string) { return func() []string { return nil } }

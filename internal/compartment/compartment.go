@@ -14,6 +14,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/secret"
@@ -25,6 +26,8 @@ type Host struct {
 	Audit audit.Recorder
 	// Notify tells the person something. It makes the text safe to show.
 	Notify func(message string)
+	// Calls, if set, holds the tool calls that the compartment works for. Whoever serves one server sets it on a copy.
+	Calls *inflight.Set
 }
 
 // Options describe one start.

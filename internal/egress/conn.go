@@ -87,7 +87,7 @@ func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept
 	g.sending.Add(1)
 	tun := &tunnel{g: g, target: t, sent: sync.OnceFunc(func() { g.sending.Add(-1) })}
 	defer tun.sent()
-	v, release, err := g.hold(func(r *rules) rule.Verdict { return g.ask(ctx, t, tun.check(r)) }, cut)
+	v, release, err := g.hold(&watch{cut: cut, check: func(r *rules) rule.Verdict { return g.ask(ctx, t, tun.check(r)) }})
 	if err != nil {
 		return err
 	}

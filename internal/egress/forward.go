@@ -41,9 +41,9 @@ func (g *Gate) forward(w http.ResponseWriter, r *http.Request, t rule.Target, se
 		req.Target, req.TLS = start.Upstream(t, secure)
 	}
 	secrets, methods := start.secrets(req), broker.Methods(r)
-	v, release, err := g.hold(func(now *rules) rule.Verdict {
+	v, release, err := g.hold(&watch{cut: cancel, check: func(now *rules) rule.Verdict {
 		return g.ask(ctx, req.Target, now.judge(req, methods, secrets))
-	}, cancel)
+	}})
 	if err != nil {
 		refuse(w, err)
 		return

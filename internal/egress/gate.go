@@ -21,6 +21,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/egress/journal"
 	"github.com/bulkhead/bulkhead/internal/egress/trust"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/secret"
@@ -38,6 +39,8 @@ type Config struct {
 	Notify func(string)
 	// Dirs locates the record of Bulkhead's own listeners.
 	Dirs dirs.Dirs
+	// Calls holds the tool calls in flight. Without it, there never is one.
+	Calls *inflight.Set
 	// Filtered is set by a caller that sees to the filter of the mode direct. Else that mode is refused.
 	Filtered bool
 	// Embed is set by the public package alone.
@@ -69,6 +72,9 @@ type Gate struct {
 	authority *broker.Authority
 
 	rules      atomic.Pointer[rules]
+	enacting   sync.Mutex
+	perCall    atomic.Bool
+	unfollow   func()
 	names      names
 	relocate   func(netip.Addr, []uint16) netip.Addr
 	lastDenied lastQuery
@@ -123,11 +129,13 @@ func New(c Config) (*Gate, error) {
 		}
 	}
 	g.rules.Store(&rules{policy, current})
-	g.journal = journal.New(journal.Config{Server: m.Name, Audit: c.Audit, Notify: c.Notify, Mask: c.Secrets.Mask})
+	g.journal = journal.New(journal.Config{Server: m.Name, Audit: c.Audit, Notify: c.Notify, Mask: c.Secrets.Mask, Calls: c.Calls})
 	g.warn(m)
 	g.dialer = dial.New(c.Dirs, g.extraRoots).Via(c.Manifest.Network.Proxy)
 	g.transport = g.dialer.Transport(keeper{g})
 	g.ctx, g.cancel = context.WithCancel(context.Background())
+	g.unfollow = c.Calls.Follow(g.follow)
+	g.enact(nil)
 	return g, nil
 }
 
@@ -201,6 +209,7 @@ func (g *Gate) Drain() {
 
 // Close ends every connection and writes the counts that are due.
 func (g *Gate) Close() error {
+	g.unfollow()
 	g.mu.Lock()
 	g.cancel()
 	g.mu.Unlock()

@@ -49,7 +49,7 @@ func (g *Gate) Update(m *manifest.Manifest) (restart string, err error) {
 			restart = "the exposed secret " + name + " is gone"
 		}
 	}
-	g.rules.Store(next)
+	g.enact(next)
 	g.Recheck()
 	g.warn(m)
 	return restart, nil
@@ -59,31 +59,52 @@ func (g *Gate) Update(m *manifest.Manifest) (restart string, err error) {
 type watch struct {
 	check func(*rules) rule.Verdict
 	cut   func()
+	// upstream marks the far half of something that has a watch of its own.
+	upstream bool
 }
 
 // Recheck cuts whatever is under way and no longer allowed.
 func (g *Gate) Recheck() {
+	for _, l := range g.lapsed() {
+		if v := l.verdict; !l.upstream || v.Code != rule.CodeOutsideCall {
+			v.Reason = "cut after a change of the rules: " + v.Reason
+			_ = g.block(v)
+		}
+		l.cut()
+	}
+}
+
+type lapse struct {
+	*watch
+	verdict rule.Verdict
+}
+
+// lapsed takes off the list what is no longer allowed, the far halves first. The caller cuts it.
+func (g *Gate) lapsed() []lapse {
+	var far, near []lapse
 	g.mu.Lock()
 	watches := slices.Collect(maps.Keys(g.watches))
 	g.mu.Unlock()
 	for _, w := range watches {
-		if v := w.check(g.rules.Load()); !v.Allowed && g.forget(w) {
-			v.Reason = "cut after a change of the rules: " + v.Reason
-			_ = g.block(v)
-			w.cut()
+		switch v := w.check(g.rules.Load()); {
+		case v.Allowed || !g.forget(w):
+		case w.upstream:
+			far = append(far, lapse{w, v})
+		default:
+			near = append(near, lapse{w, v})
 		}
 	}
+	return append(far, near...)
 }
 
 // hold judges something, and again at each change of the rules until release is
 // called. It is on the list before it is judged, so no change is missed. A
 // refusal is reported.
-func (g *Gate) hold(check func(*rules) rule.Verdict, cut func()) (v rule.Verdict, release func(), err error) {
-	w := &watch{check, cut}
+func (g *Gate) hold(w *watch) (v rule.Verdict, release func(), err error) {
 	g.mu.Lock()
 	g.watches[w] = struct{}{}
 	g.mu.Unlock()
-	if v = check(g.rules.Load()); !v.Allowed {
+	if v = w.check(g.rules.Load()); !v.Allowed {
 		g.forget(w)
 		return v, nil, g.block(v)
 	}

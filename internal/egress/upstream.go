@@ -67,7 +67,7 @@ type dialError struct{ error }
 func (e dialError) Unwrap() error { return e.error }
 
 // open returns a bare connection, which the kernel can splice. Until release,
-// it is closed with the gate, or when the rules no longer allow its address.
+// it is closed with the gate, or when the rules no longer allow its address, or the call that it needs has ended.
 func (k keeper) open(ctx context.Context, o dial.Order) (_ net.Conn, release func(), _ error) {
 	g := k.g
 	ctx, cancel := context.WithCancel(ctx)
@@ -84,7 +84,12 @@ func (k keeper) open(ctx context.Context, o dial.Order) (_ net.Conn, release fun
 		return nil, nil, err
 	}
 	cut := func() { conn.Close() }
-	_, forget, err := g.hold(func(r *rules) rule.Verdict { return route.Rescreen(screen(r, o.Target)) }, cut)
+	_, forget, err := g.hold(&watch{cut: cut, upstream: true, check: func(r *rules) rule.Verdict {
+		if v := r.Connect(o.Target); v.Code == rule.CodeOutsideCall {
+			return v
+		}
+		return route.Rescreen(screen(r, o.Target))
+	}})
 	if err != nil {
 		cut()
 		return nil, nil, err

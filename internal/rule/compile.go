@@ -22,6 +22,12 @@ type Policy struct {
 	secrets         []secretHost
 	// grants is every rule that opens a port: allow rules of both kinds, and secrets' hosts.
 	grants []Rule
+	// governing is every URL rule that allows, open or not. Only those allow requests to their hosts.
+	governing []Rule
+
+	// perCall is nil unless verdicts depend on calls. Idle is set while there is no network for want of one.
+	perCall *perCall
+	idle    bool
 }
 
 type secretHost struct {
@@ -72,17 +78,26 @@ func Compile(m *manifest.Manifest) (*Policy, error) {
 			}
 		}
 	}
+	p.governing = slices.Clone(p.allowURL)
+	if grants := m.Tools.Grants(); len(grants) > 0 || m.Network.Idle == manifest.IdleNone {
+		p.perCall = &perCall{named: manifest.Tools{Rules: grants}, idleNone: m.Network.Idle == manifest.IdleNone, standing: p}
+		for _, tool := range grants {
+			hosts, urls := parseAll(tool.Network, Parse)
+			p.perCall.tools = append(p.perCall.tools, toolRules{tool.Match, slices.Concat(hosts, urls)})
+			p.governing = append(p.governing, urls...)
+		}
+	}
 	if err := errors.Join(append(errs, p.checkMode())...); err != nil {
 		return nil, err
 	}
-	return p, nil
+	return p.During(nil), nil
 }
 
 func (p *Policy) checkMode() error {
 	switch p.mode {
 	case "", manifest.Allowlist, manifest.All, manifest.Direct:
 	case manifest.None:
-		if len(p.allow)+len(p.allowURL) > 0 {
+		if len(p.allow)+len(p.allowURL)+len(p.toolRules()) > 0 {
 			return fault.Usage("the network mode is none, yet there is an allow rule").Fix("remove one of the two")
 		}
 		if len(p.secrets) > 0 {
@@ -106,7 +121,7 @@ func Caveat(m *manifest.Manifest) string {
 		return "" // the start is refused
 	}
 	// A request for a secret's host that goes round the broker has no secret.
-	r, ok := find(slices.Concat(p.deny, p.denyURL, p.allowURL), func(r Rule) bool {
+	r, ok := find(slices.Concat(p.deny, p.denyURL, p.governing), func(r Rule) bool {
 		guardsSecret := r.path != nil && slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.hasHost(Host{name: r.name}) })
 		return r.prefixes == nil && !guardsSecret && !p.isPrivate(Host{name: r.name})
 	})

@@ -8,8 +8,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
-// Name decides whether a name may be looked up: whether any port of it is allowed.
-func (p *Policy) Name(h Host) Verdict {
+func (p *Policy) name(h Host) Verdict {
 	target := h.String()
 	if h.Metadata() {
 		return metadata(target)
@@ -26,9 +25,8 @@ func (p *Policy) Name(h Host) Verdict {
 	return p.notAllowed(target, Target{h, 443}.String())
 }
 
-// Service is Name for SRV and TXT records, where _service._proto.host goes with host.
-func (p *Policy) Service(h Host) Verdict {
-	v := p.Name(h)
+func (p *Policy) service(h Host) Verdict {
+	v := p.name(h)
 	for range 2 {
 		label, rest, _ := strings.Cut(h.name, ".")
 		if v.Allowed || v.Code == CodeDenied || !strings.HasPrefix(label, "_") || rest == "" {
@@ -36,15 +34,13 @@ func (p *Policy) Service(h Host) Verdict {
 		}
 		target := v.Target
 		h = Host{name: rest}
-		v = p.Name(h)
+		v = p.name(h)
 		v.Target = target
 	}
 	return v
 }
 
-// Connect decides on a connection by its target alone. Each address that is
-// dialled for it must also pass Address.
-func (p *Policy) Connect(t Target) Verdict {
+func (p *Policy) connect(t Target) Verdict {
 	target := t.String()
 	if t.Host.Metadata() {
 		return metadata(target)
@@ -54,7 +50,7 @@ func (p *Policy) Connect(t Target) Verdict {
 	}
 	// Port 80 of a secret's host stands for the port that requests are upgraded to.
 	if up, _ := p.Upstream(t, false); up != t {
-		v := p.Connect(up)
+		v := p.connect(up)
 		v.Target = target
 		return v
 	}
@@ -74,8 +70,9 @@ func (p *Policy) grant(t Target) Verdict {
 	target := t.String()
 	has := func(r Rule) bool { return r.has(t) }
 	governs := func(r Rule) bool { return r.governs(t) }
-	if slices.ContainsFunc(p.allowURL, governs) {
-		if !slices.ContainsFunc(p.allowURL, has) {
+	if slices.ContainsFunc(p.governing, governs) {
+		// Where another rule opens the port, a request outside its tool's call gets as far as a refusal that names it.
+		if !slices.ContainsFunc(p.governing, has) || !slices.ContainsFunc(p.grants, has) {
 			return Block(target, CodeURLRulesOnly, "this host has URL rules, and none is for this port").
 				fix(p.toAllow(Request{Target: t, TLS: t.Port != 80}.origin() + "/**"))
 		}

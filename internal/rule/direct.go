@@ -17,6 +17,9 @@ func (p *Policy) Filterable() error {
 		return fault.NoSandbox("not_enforced", "network.mode: direct filters packets by address and port, so it can't enforce %s", what)
 	}
 	const otherwise = ", or use network.mode: all or allowlist, which are TCP alone"
+	if p.PerCall() {
+		return refuse("a tool's network, or network.idle").Fix("remove that" + otherwise)
+	}
 	if len(p.secrets) > 0 {
 		return refuse("the hosts of the brokered secret " + p.secrets[0].secret).Fix("expose the secret" + otherwise)
 	}

@@ -22,7 +22,7 @@ func (p *Policy) Ports(h Host) []uint16 {
 			ports = append(ports, port)
 		}
 	}
-	rules := slices.DeleteFunc(slices.Clone(p.grants), func(r Rule) bool { return !r.hasHost(h) })
+	rules := slices.DeleteFunc(p.everGranted(), func(r Rule) bool { return !r.hasHost(h) })
 	slices.SortStableFunc(rules, func(a, b Rule) int { return int(a.to-a.from) - int(b.to-b.from) })
 	for _, r := range rules {
 		anyPort = anyPort || r.from == 0

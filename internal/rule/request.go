@@ -77,13 +77,12 @@ func (p *Policy) InClear(t Target) bool { return len(p.Secrets(Request{Target: t
 // HasURLRules reports whether requests to t are told apart by method and path.
 func (p *Policy) HasURLRules(t Target) bool {
 	governs := func(r Rule) bool { return r.governs(t) }
-	return slices.ContainsFunc(p.allowURL, governs) || slices.ContainsFunc(p.denyURL, governs)
+	return slices.ContainsFunc(p.governing, governs) || slices.ContainsFunc(p.denyURL, governs)
 }
 
-// Request decides on one request, and on the connection that it needs.
-func (p *Policy) Request(req Request) Verdict {
+func (p *Policy) request(req Request) Verdict {
 	t, target := req.Target, req.String()
-	v := p.Connect(t)
+	v := p.connect(t)
 	if !v.Allowed && v.Code != CodeURLRulesOnly || !p.HasURLRules(t) {
 		return v
 	}
@@ -98,7 +97,7 @@ func (p *Policy) Request(req Request) Verdict {
 	}); ok {
 		return denied(target, r)
 	}
-	if !slices.ContainsFunc(p.allowURL, func(r Rule) bool { return r.governs(t) }) {
+	if !slices.ContainsFunc(p.governing, func(r Rule) bool { return r.governs(t) }) {
 		v.Target = target
 		return v
 	}
@@ -126,21 +125,27 @@ func (p *Policy) Explain(target string) (Verdict, error) {
 	if err != nil {
 		return Verdict{}, err
 	}
-	v := p.Connect(req.Target)
-	if isURL && (v.Allowed || v.Code == CodeURLRulesOnly) {
-		req.Target, req.TLS = p.Upstream(req.Target, req.TLS)
-		v = p.Request(req)
-	}
-	if addr, ok := req.Target.Host.Addr(); ok && v.Allowed {
-		own, err := OwnAddrs()
-		if err != nil {
+	var own Own
+	if _, ok := req.Target.Host.Addr(); ok {
+		if own, err = OwnAddrs(); err != nil {
 			return Verdict{}, err
 		}
+	}
+	return p.timed(func(p *Policy) Verdict { return p.explain(req, isURL, own) }), nil
+}
+
+func (p *Policy) explain(req Request, isURL bool, own Own) Verdict {
+	v := p.connect(req.Target)
+	if isURL && (v.Allowed || v.Code == CodeURLRulesOnly) {
+		req.Target, req.TLS = p.Upstream(req.Target, req.TLS)
+		v = p.request(req)
+	}
+	if addr, ok := req.Target.Host.Addr(); ok && v.Allowed {
 		if screened := p.Address(req.Target, addr, own); !screened.Allowed {
-			return screened, nil
+			return screened
 		}
 	}
-	return v, nil
+	return v
 }
 
 // ParseQuestion reads what Explain takes. A bare host means port 443, and a bare URL a GET.

@@ -11,10 +11,10 @@ type PortRange struct {
 	From, To uint16
 }
 
-// HostPorts lists the loopback ports that rules open to the host.
+// HostPorts lists the loopback ports that rules open to the host at any time.
 func (p *Policy) HostPorts() []PortRange {
 	var ranges []PortRange
-	for _, r := range p.grants {
+	for _, r := range p.everGranted() {
 		for _, prefix := range r.prefixes {
 			if pr := (PortRange{prefix, r.from, r.to}); r.loopback() && !slices.Contains(ranges, pr) {
 				ranges = append(ranges, pr)
@@ -33,7 +33,7 @@ type Scope struct {
 
 // Intercepted returns the hosts whose TLS the gateway ends: those with a secret or a URL rule.
 func (p *Policy) Intercepted() Scope {
-	rules := slices.Concat(p.allowURL, p.denyURL)
+	rules := slices.Concat(p.governing, p.denyURL)
 	for _, s := range p.secrets {
 		rules = append(rules, s.Rule)
 	}

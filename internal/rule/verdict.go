@@ -20,6 +20,7 @@ const (
 	CodePath         = "path_not_canonical"
 	CodeHostMismatch = "host_mismatch"
 	CodeInClear      = "secret_in_clear"
+	CodeOutsideCall  = "outside_call"
 )
 
 // Verdict is a decision with its reason. The zero Verdict allows nothing.

@@ -33,6 +33,8 @@ func (Backend) Check(m *manifest.Manifest) (backend.Enforcement, error) {
 	note(len(m.Network.Allow) > 0, "network.allow")
 	note(len(m.Network.Deny) > 0, "network.deny")
 	note(len(m.Network.Private) > 0, "network.private")
+	note(m.Network.Idle != "", "network.idle")
+	note(len(m.Tools.Grants()) > 0, "a tool's network")
 	note(m.Network.CA != "", "network.ca")
 	for name, s := range m.Secrets {
 		note(!s.Expose, "the brokered secret "+name)

@@ -36,7 +36,7 @@ func Admit(m *manifest.Manifest) error {
 	var stated []string
 	for key, set := range map[string]bool{
 		"network.allow": len(m.Network.Allow) > 0, "network.deny": len(m.Network.Deny) > 0, "network.private": len(m.Network.Private) > 0,
-		"network.ca": m.Network.CA != "", "unix_sockets": m.UnixSockets,
+		"network.ca": m.Network.CA != "", "unix_sockets": m.UnixSockets, "a tool's network": len(m.Tools.Grants()) > 0,
 	} {
 		if set {
 			stated = append(stated, key)

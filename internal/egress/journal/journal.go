@@ -1,8 +1,8 @@
 // Package journal puts one gate's decisions on the audit log and before the
 // person, at a bounded rate.
 //
-// Within a minute, the first few events of a kind each get a record and the rest
-// share one with a count. A flood of different denials is only counted. A flood
+// Within a minute, the first few events of a kind during the same calls each get
+// a record and the rest share one with a count. A flood of different denials is only counted. A flood
 // of different allowed targets is refused, since nothing may leave unrecorded.
 package journal
 
@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -32,6 +33,8 @@ const (
 	MaxTargets = 1000
 	// detailed is how many records in a minute go to repeats and to single requests.
 	detailed = 300
+	// maxTallies is how many counts are kept before they are written early.
+	maxTallies = 4096
 )
 
 // Config says where a journal reports.
@@ -42,6 +45,8 @@ type Config struct {
 	Notify func(string)
 	// Mask hides secrets in text that the server chose.
 	Mask func(string) string
+	// Calls, if set, holds the calls that records are tied to.
+	Calls *inflight.Set
 }
 
 // Journal is safe for concurrent use.
@@ -50,8 +55,9 @@ type Journal struct {
 
 	mu      sync.Mutex
 	timer   *time.Timer
-	tallies map[audit.Record]*tally
-	order   []audit.Record
+	kinds   map[kind]bool
+	tallies map[like]*tally
+	order   []*tally
 	// These count within the minute.
 	denials, targets, written, dropped int
 	failing                            bool
@@ -60,11 +66,14 @@ type Journal struct {
 	told   map[string]bool
 }
 
-type tally struct{ written, counted int }
+type tally struct {
+	record           audit.Record
+	written, counted int
+}
 
 // New starts nothing until there is something to report.
 func New(c Config) *Journal {
-	return &Journal{config: c, tallies: map[audit.Record]*tally{}, told: map[string]bool{}}
+	return &Journal{config: c, kinds: map[kind]bool{}, tallies: map[like]*tally{}, told: map[string]bool{}}
 }
 
 // Allowed records that something is about to leave. On an error, a
@@ -106,7 +115,7 @@ func (j *Journal) Room(v rule.Verdict) error {
 	return nil
 }
 
-func (j *Journal) full(r audit.Record) bool { return j.targets >= MaxTargets && j.tallies[r] == nil }
+func (j *Journal) full(r audit.Record) bool { return j.targets >= MaxTargets && !j.kinds[kindOf(r)] }
 
 func (j *Journal) flood(target string) error {
 	v := rule.Block(target, CodeFlood, "this server reached more than %d different targets within a minute", MaxTargets)
@@ -116,7 +125,7 @@ func (j *Journal) flood(target string) error {
 }
 
 func (j *Journal) leave(r audit.Record) error {
-	r = j.clean(r)
+	r = during(j.clean(r), j.config.Calls.List()...)
 	j.mu.Lock()
 	if j.full(r) {
 		j.mu.Unlock()
@@ -153,16 +162,20 @@ func (j *Journal) Overflow(n int) {
 func (j *Journal) refuse(event audit.Event, v rule.Verdict, target string) {
 	r := j.clean(audit.Record{Event: event, Target: target, Code: v.Code, Reason: v.Reason, Remedy: v.Remedy})
 	v.Target, v.Reason, v.Remedy = j.config.Mask(v.Target), r.Reason, r.Remedy
-	j.mu.Lock()
-	if event == audit.EgressBlocked && j.denials >= MaxDenials && j.tallies[r] == nil {
-		j.dropped++
-	} else {
-		// The thing is refused whether or not the record is written.
-		_ = j.count(r, &j.denials)
-	}
-	j.mu.Unlock()
+	j.deny(during(r, j.config.Calls.List()...))
 	j.remember(v)
 	j.Tell(r.Code+" "+r.Target, v.Err().Error())
+}
+
+func (j *Journal) deny(r audit.Record) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	if r.Event == audit.EgressBlocked && j.denials >= MaxDenials && !j.kinds[kindOf(r)] {
+		j.dropped++
+		return
+	}
+	// The thing is refused whether or not the record is written.
+	_ = j.count(r, &j.denials)
 }
 
 func (j *Journal) clean(r audit.Record) audit.Record {
@@ -175,7 +188,8 @@ func (j *Journal) clean(r audit.Record) audit.Record {
 
 // count writes r or adds it to its tally. If r is of a new kind, it adds one to kinds.
 func (j *Journal) count(r audit.Record, kinds *int) error {
-	t := j.tallies[r]
+	key := likeOf(r)
+	t := j.tallies[key]
 	if t != nil && !j.failing && (t.written >= Repeats || j.written >= detailed) {
 		t.counted++
 		return nil
@@ -184,8 +198,14 @@ func (j *Journal) count(r audit.Record, kinds *int) error {
 		return err
 	}
 	if t == nil {
-		t = &tally{}
-		j.tallies[r], j.order = t, append(j.order, r)
+		if len(j.order) >= maxTallies {
+			j.writeCounts()
+		}
+		t = &tally{record: r}
+		j.tallies[key], j.order = t, append(j.order, t)
+	}
+	if !j.kinds[key.kind] {
+		j.kinds[key.kind] = true
 		*kinds++
 	}
 	t.written++
@@ -202,18 +222,24 @@ func (j *Journal) write(r audit.Record) error {
 	return err
 }
 
-// Flush writes the counts and starts a new minute.
-func (j *Journal) Flush() {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	for _, r := range j.order {
-		if n := j.tallies[r].counted; n > 0 {
+func (j *Journal) writeCounts() {
+	for _, t := range j.order {
+		if r, n := t.record, t.counted; n > 0 {
 			if n > 1 {
 				r.Count = n
 			}
 			_ = j.write(r) // a failure is kept in j.failing, and stops what comes next
 		}
 	}
+	clear(j.tallies)
+	j.order = nil
+}
+
+// Flush writes the counts and starts a new minute.
+func (j *Journal) Flush() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.writeCounts()
 	if j.dropped > 0 {
 		_ = j.write(audit.Record{Server: j.config.Server, Event: audit.EgressBlocked, Code: CodeFlood, Count: j.dropped,
 			Reason: fmt.Sprintf("denials beyond the first %d different ones in a minute are only counted", MaxDenials)})
@@ -221,7 +247,7 @@ func (j *Journal) Flush() {
 	if j.timer != nil {
 		j.timer.Stop()
 	}
-	clear(j.tallies)
-	j.timer, j.order = nil, nil
+	clear(j.kinds)
+	j.timer = nil
 	j.denials, j.targets, j.written, j.dropped = 0, 0, 0, 0
 }

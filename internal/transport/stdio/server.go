@@ -13,6 +13,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/launch"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/quick"
@@ -35,6 +36,7 @@ const (
 type Server struct {
 	name    string
 	running *launch.Running
+	calls   *inflight.Set
 	log     io.Writer
 	notify  func(string)
 	hurry   <-chan struct{}
@@ -47,11 +49,12 @@ type Server struct {
 // Start starts the manifest's server. Log takes its stderr, and whatever on its
 // stdout is no message. Once hurry is closed, Close signals the server at once.
 func Start(ctx context.Context, host compartment.Host, m *manifest.Manifest, log io.Writer, hurry <-chan struct{}) (*Server, error) {
+	host.Calls = new(inflight.Set)
 	running, err := launch.Server(ctx, host, m, log)
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{name: m.Name, running: running, log: log, notify: host.Notify, hurry: hurry, out: writer{pipe: running.Stdin}}
+	s := &Server{name: m.Name, running: running, calls: host.Calls, log: log, notify: host.Notify, hurry: hurry, out: writer{pipe: running.Stdin}}
 	s.in = wire.NewReader(&output{running: running, live: quick.Reader(running.Stdout)})
 	go func() {
 		<-running.Done()
@@ -122,6 +125,9 @@ func (s *Server) Update(m *manifest.Manifest) (restart bool) {
 	}
 	return reason != ""
 }
+
+// Calls is where the guard enters the calls that this server works on.
+func (s *Server) Calls() *inflight.Set { return s.calls }
 
 // Watch returns a function that lists what has been blocked since.
 func (s *Server) Watch() (blocked func() []string) {

@@ -1,0 +1,53 @@
+package consent
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/bulkhead/bulkhead/internal/text"
+	"github.com/bulkhead/bulkhead/internal/wire"
+)
+
+// ordered spells a value the same whatever its spacing and order of keys. Unlike
+// canonical JSON it keeps each number's digits. What parsers may read differently,
+// such as a repeated key, stays as it came.
+func ordered(v wire.Value) string {
+	spelt := jsontext.Value(slices.Clone(v))
+	if spelt.Format(jsontext.ReorderRawObjects(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) != nil {
+		return string(v)
+	}
+	return string(spelt)
+}
+
+// Arguments shows all of a call's arguments, each line indented, so that none can pass for a line of Bulkhead's.
+func Arguments(arguments wire.Value) string {
+	var b strings.Builder
+	if arguments.Present() && !arguments.IsObject() {
+		fmt.Fprintf(&b, "  %s\n", text.Line(ordered(arguments)))
+	}
+	for name, value := range wire.Value(ordered(arguments)).Members() {
+		if name == "" || strings.ContainsFunc(name, notInWord) {
+			name = string(wire.String(name))
+		}
+		lines := strings.Split(value.Text(), "\n")
+		if len(lines) == 1 {
+			fmt.Fprintf(&b, "  %s: %s\n", text.Line(name), text.Line(string(value)))
+			continue
+		}
+		fmt.Fprintf(&b, "  %s: text of %d lines\n", text.Line(name), len(lines))
+		for _, line := range lines {
+			fmt.Fprintf(&b, "    | %s\n", text.Line(line))
+		}
+	}
+	if b.Len() == 0 {
+		return "  none\n"
+	}
+	return b.String()
+}
+
+func notInWord(r rune) bool {
+	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+}
