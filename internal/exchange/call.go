@@ -36,6 +36,8 @@ type Call struct {
 	// Verbatim says that no other caller's ids meet this one's, so the id and
 	// progress token can be kept.
 	Verbatim bool
+	// Caller is nil for a request that no client made.
+	Caller *Caller
 
 	*cancellation
 }

@@ -7,6 +7,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/consent"
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/guard"
@@ -26,6 +27,7 @@ var ErrClientGone = fault.New(fault.ExitFailed, "client_gone", "the client has g
 // session is the conversation with one client.
 type session struct {
 	client transport.Client
+	caller *exchange.Caller
 	// block records a tool call that goes no further.
 	block func(*wire.Message, *fault.Error)
 	calls *exchange.Inbox
@@ -42,7 +44,7 @@ type session struct {
 }
 
 func newSession(c transport.Client, block func(*wire.Message, *fault.Error)) *session {
-	s := &session{client: c, block: block, calls: exchange.NewInbox(maxOpen), ended: make(chan error, 1), told: make(chan struct{})}
+	s := &session{client: c, caller: callerOf(c), block: block, calls: exchange.NewInbox(maxOpen), ended: make(chan error, 1), told: make(chan struct{})}
 	if c.Kind() == transport.Stateless {
 		s.asks.Close(errors.New("a modern client takes no requests"))
 	}
@@ -163,7 +165,10 @@ func (s *session) route(m *wire.Message, servers exchange.Peer) {
 			c.Refuse(wire.CodeInvalidParams, "a request outside a session needs "+wire.MetaVersion+" in its _meta")
 			return
 		}
-		c.Back, c.Verbatim = s.peer(m.ID), !stateless
+		if m.Method == "initialize" {
+			s.caller.Elicits.Store(consent.ShowsForms(m.Get("params", "capabilities")))
+		}
+		c.Back, c.Verbatim, c.Caller = s.peer(m.ID), !stateless, s.caller
 		servers.Call(c)
 	case guard.Covers(m):
 		s.block(m, fault.New(fault.ExitFailed, "malformed_call", "a tool call without an id was dropped"))

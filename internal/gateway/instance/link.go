@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/consent"
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
@@ -124,7 +125,7 @@ func (l *link) read() {
 	for {
 		m, request, err := l.conn.Receive()
 		if err == nil {
-			l.route(m, request)
+			l.route(consent.Label(l.server.Name, m), request)
 			continue
 		}
 		if bad, ok := errors.AsType[*wire.Invalid](err); ok {

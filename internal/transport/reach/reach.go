@@ -18,6 +18,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/egress/journal"
 	"github.com/bulkhead/bulkhead/internal/egress/trust"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/version"
@@ -38,6 +39,8 @@ type Site struct {
 
 	credentials *credentials
 	journal     *journal.Journal
+	// Calls holds the tool calls that the records are tied to.
+	Calls inflight.Set
 }
 
 // Origin is a scheme, a host and a port.
@@ -113,7 +116,7 @@ func Open(ctx context.Context, d dirs.Dirs, log audit.Recorder, m *manifest.Mani
 	if s.credentials, err = newCredentials(ctx, d, m, messages.Secrets(rule.Request{Target: s.Origin.Target, TLS: s.Origin.TLS})); err != nil {
 		return nil, err
 	}
-	s.journal = journal.New(journal.Config{Server: m.Name, Audit: log, Mask: s.Mask})
+	s.journal = journal.New(journal.Config{Server: m.Name, Audit: log, Mask: s.Mask, Calls: &s.Calls})
 	dialer := dial.New(d, roots)
 	s.Messages, s.Auth = newClient(s, dialer, messages, false), newClient(s, dialer, auth, true)
 	return s, nil

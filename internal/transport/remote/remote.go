@@ -12,6 +12,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/oauth"
 	"github.com/bulkhead/bulkhead/internal/transport"
@@ -83,6 +84,9 @@ func Dial(ctx context.Context, host compartment.Host, m *manifest.Manifest) (tra
 	c.running.Go(c.sendInOrder)
 	return c, nil
 }
+
+// Calls is where the guard enters the calls that the server works on.
+func (c *conn) Calls() *inflight.Set { return &c.site.Calls }
 
 func (c *conn) Send(m *wire.Message) error {
 	if c.ctx.Err() != nil {
