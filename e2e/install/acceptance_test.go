@@ -26,7 +26,7 @@ func TestWriteIntoTheInstallIsExplained(t *testing.T) {
 	u, r := setUp(t, testbed.RegistryOptions{})
 	r.PublishSet("core")
 	const create, server = `call create_entities {"entities":[{"name":"kept","entityType":"b","observations":[]}]}`, " -- npx -y @modelcontextprotocol/server-memory"
-	run(u, create+server).Want(t, 1, "EROFS", "its own installed files, which are read-only")
+	run(u, create+" --no-catalog"+server).Want(t, 1, "EROFS", "its own installed files, which are read-only")
 	grants := " --write . --env MEMORY_FILE_PATH=" + filepath.Join(u.Dir, "graph.jsonl")
 	run(u, create+grants+server).Want(t, 0)
 	run(u, "call read_graph {}"+grants+server).Want(t, 0, "kept")

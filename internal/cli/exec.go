@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/launch"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -24,6 +25,8 @@ func execCommand() *cobra.Command {
 	}
 	flags := addServerFlags(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
+		// The catalog knows servers, and exec runs any command.
+		flags.grants = append(flags.grants, config.Grant{Flag: "no-catalog", Value: "true"})
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
 			return err

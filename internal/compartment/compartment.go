@@ -93,6 +93,9 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 			close(c.done)
 		}
 	}()
+	if opts.Program, err = c.useCatalog(m, opts.Program); err != nil {
+		return nil, err
+	}
 	if c.secrets, err = secret.Resolve(ctx, host.Dirs, m.Secrets); err != nil {
 		return nil, err
 	}

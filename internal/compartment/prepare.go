@@ -4,12 +4,14 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/filter"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -70,6 +72,7 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 	if m.InheritDefaults && !environ.Names(m, "HOME") {
 		env["HOME"] = spec.View.Home
 	}
+	maps.Copy(env, catalog.Env(m, spec.View.Home))
 	spec.Path, spec.Args = spec.View.Word(prog.Path), slices.Clone(prog.Args)
 	for i, arg := range spec.Args {
 		spec.Args[i] = spec.View.Word(arg)
@@ -83,6 +86,9 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 func HomeName(m *manifest.Manifest, prog program.Program) string {
 	if m.Origin.Named || m.Origin.File != "" {
 		return m.Name
+	}
+	if m.Catalog != nil && m.Catalog.Written != nil {
+		m = m.Catalog.Written
 	}
 	secrets := map[string][]string{}
 	for name, s := range m.Secrets {

@@ -140,6 +140,7 @@ func (d *draft) compile(grants []Grant) (*manifest.Manifest, error) {
 		return nil, err
 	}
 	m := d.Manifest
+	d.applyCatalog(&m)
 	return &m, nil
 }
 

@@ -49,12 +49,12 @@ func Flags() []Flag {
 		{Name: "install-scripts", key: "install.scripts", Switch: true, Help: "run the package's install scripts"},
 		{Name: "install-allow", key: "install.allow", Help: "let the install reach `RULE` too (repeats)"},
 		{Name: "no-update-check", key: "install.check_updates", Switch: true, negated: true, Help: "never ask the registry for newer releases"},
+		{Name: "no-catalog", key: "catalog", Switch: true, negated: true, Help: "take no grants or settings from the catalog"},
 		{Name: "idle-timeout", key: "idle_timeout", Help: "stop the server after `DURATION` without a call"},
 		{Name: "pin", key: "tools.pin", Help: "the `STATE` of pinning: off lets tools, prompts and instructions change unseen"},
 		{Name: "socket", Reserved: true},
 		{Name: "publish", Reserved: true},
 		{Name: "dev", Switch: true, Reserved: true},
-		{Name: "no-catalog", Switch: true, Reserved: true},
 	}
 }
 
@@ -118,8 +118,6 @@ func (c change) contradicts(other change) bool {
 func (f Flag) changes(value string) ([]change, error) {
 	to := func(value string, path ...string) change { return change{f.Name, path, value} }
 	switch {
-	case f.Name == "no-catalog": // no catalog applies, so it holds
-		return nil, nil
 	case f.Reserved && f.key == "":
 		return []change{to(value)}, nil
 	case f.Switch:

@@ -129,7 +129,7 @@ func New(c Config) (*Gate, error) {
 		}
 	}
 	g.rules.Store(&rules{policy, current})
-	g.journal = journal.New(journal.Config{Server: m.Name, Audit: c.Audit, Notify: c.Notify, Mask: c.Secrets.Mask, Calls: c.Calls})
+	g.journal = journal.New(journal.Config{Server: m.Name, Quiet: m.Network.Quiet, Audit: c.Audit, Notify: c.Notify, Mask: c.Secrets.Mask, Calls: c.Calls})
 	g.warn(m)
 	g.dialer = dial.New(c.Dirs, g.extraRoots).Via(c.Manifest.Network.Proxy)
 	g.transport = g.dialer.Transport(keeper{g})

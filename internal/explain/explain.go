@@ -12,6 +12,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/code"
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/dirs"
@@ -46,6 +47,7 @@ type Report struct {
 	Limits      Limits             `json:"limits"`
 	Subprocess  bool               `json:"subprocess"`
 	UnixSockets bool               `json:"unix_sockets"`
+	Catalog     []string           `json:"catalog,omitempty"`
 	Warnings    []string           `json:"warnings,omitempty"`
 	// Refusal is set if a start would be refused.
 	Refusal *fault.Error `json:"refusal,omitempty"`
@@ -100,6 +102,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}
 	r.addSecrets(m)
+	r.Catalog = catalog.Notices(m)
 	r.refuse(compartment.Enforceable(m))
 	if m.Remote != nil {
 		r.URL, r.Headers = withoutCredentials(m.Remote.URL), slices.Sorted(maps.Keys(m.Remote.Headers))
@@ -156,6 +159,9 @@ func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, er
 		r.Package = status.String()
 	}
 	prog := status.Program
+	if err == nil {
+		prog, err = catalog.Adapt(m, prog)
+	}
 	if err == nil && prog.Path != "" {
 		r.Program = append([]string{prog.Path}, prog.Args[1:]...)
 	}

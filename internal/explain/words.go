@@ -65,6 +65,7 @@ func (r Report) String() string {
 	}
 	r.network(p)
 	r.limits(p)
+	p.row("catalog", strings.Split(strings.Join(r.Catalog, "\n"), "\n")...)
 	p.row("warning", r.Warnings...)
 	return p.String()
 }

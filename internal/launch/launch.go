@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -15,6 +16,9 @@ import (
 // Command starts the manifest's command with the given options, less the program.
 func Command(ctx context.Context, host compartment.Host, opts compartment.Options) (*compartment.Compartment, error) {
 	_, err := compartment.Choose(opts.Manifest)
+	if err == nil {
+		err = catalog.Refusal(opts.Manifest)
+	}
 	if err != nil {
 		return nil, err
 	}

@@ -34,7 +34,7 @@ func (m *Manifest) Compare(next *Manifest) Difference {
 	if m.Digest() == rest.Digest() && reflect.DeepEqual(m.Tools.Grants(), next.Tools.Grants()) {
 		return ToolsOnly
 	}
-	rest.Network, rest.Origin.StatesMode = m.Network, m.Origin.StatesMode
+	rest.Network, rest.Origin.StatesMode, rest.Origin.Sources = m.Network, m.Origin.StatesMode, m.Origin.Sources
 	gated := m.Isolation != Process && (m.Network.Mode == Direct) == (next.Network.Mode == Direct)
 	if gated && m.Network.CA == next.Network.CA && m.Digest() == rest.Digest() {
 		return NetworkOnly
@@ -77,5 +77,11 @@ func (m *Manifest) Digest() string {
 		panic(err) // only a CPU limit that is not a number fails
 	}
 	fmt.Fprintf(h, "%q%q%q%t", m.Command, m.Env, headers, m.Origin.StatesMode)
+	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
+		fmt.Fprintf(h, "%q", m.Secrets[name].From.Value)
+	}
+	if c := m.Catalog; c != nil && c.Written != nil {
+		fmt.Fprintf(h, "%q%q%v", c.Args, c.Env, c.Refusal)
+	}
 	return hex.EncodeToString(h.Sum(nil))
 }

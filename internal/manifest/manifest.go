@@ -46,6 +46,9 @@ type Manifest struct {
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 	// Dev is for a server that is being written: what differs from its pins is reported, and not held.
 	Dev bool `json:"dev,omitempty"`
+	// NoCatalog keeps the catalog from adding anything. Catalog is what it added, besides grants.
+	NoCatalog bool     `json:"no_catalog,omitempty"`
+	Catalog   *Catalog `json:"-"`
 
 	// Unenforced names the keys that were set and that this version can't
 	// enforce. A manifest with any does not start.

@@ -26,6 +26,8 @@ type Network struct {
 	Idle    Idle     `json:"idle,omitempty"`
 	// CA is a PEM file of roots that both the gateway and the sandbox trust.
 	CA string `json:"ca,omitempty"`
+	// Quiet names hosts, such as for telemetry, whose refusal goes to the audit log alone.
+	Quiet []string `json:"-"`
 	// Proxy is the one in a package manager's settings, for an install.
 	Proxy Proxy `json:"-"`
 }

@@ -8,6 +8,8 @@ package journal
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -45,6 +47,8 @@ type Config struct {
 	Notify func(string)
 	// Mask hides secrets in text that the server chose.
 	Mask func(string) string
+	// Quiet names hosts whose refusal is recorded, and told to nobody.
+	Quiet []string
 	// Calls, if set, holds the calls that records are tied to.
 	Calls *inflight.Set
 }
@@ -163,6 +167,9 @@ func (j *Journal) refuse(event audit.Event, v rule.Verdict, target string) {
 	r := j.clean(audit.Record{Event: event, Target: target, Code: v.Code, Reason: v.Reason, Remedy: v.Remedy})
 	v.Target, v.Reason, v.Remedy = j.config.Mask(v.Target), r.Reason, r.Remedy
 	j.deny(during(r, j.config.Calls.List()...))
+	if host, _, _ := strings.Cut(target, ":"); slices.Contains(j.config.Quiet, host) {
+		return
+	}
 	j.remember(v)
 	j.Tell(r.Code+" "+r.Target, v.Err().Error())
 }
