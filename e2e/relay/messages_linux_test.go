@@ -48,7 +48,7 @@ func TestBytesPassExactly(t *testing.T) {
 		fromServer := []string{
 			`{"method":"notifications/progress","params":{"progressToken":` + id + `,"progress":1e0},"jsonrpc":"2.0"}`,
 			`{"jsonrpc":"2.0","method":"x/new","params":{"Name":"\ud83d<>&"}}`,
-			`{"jsonrpc":"2.0","id":` + id + `,"method":"elicitation/create","params":{"big":9007199254740993}}`,
+			`{"jsonrpc":"2.0","id":` + id + `,"method":"sampling/createMessage","params":{"big":9007199254740993}}`,
 			`{ "result" : {"b":1.0, "a":18446744073709551616}, "x-new":[], "id":` + id + `, "jsonrpc":"2.0" }`,
 		}
 		request := strings.Replace(emit(id, fromServer...), `{`, `{ "x-new" : 1E400 ,`, 1)

@@ -60,10 +60,14 @@ func connect(t *testing.T, era string, transport mcp.Transport) *client {
 	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, &mcp.ClientOptions{
 		ElicitationHandler: func(_ context.Context, r *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			c.hear("asked " + r.Params.Message)
-			if strings.Contains(r.Params.Message, " ") { // a real server's form
+			_, question, labelled := strings.Cut(r.Params.Message, `" asks: `)
+			if !labelled {
+				t.Errorf("no server's name on the question %q", r.Params.Message)
+			}
+			if strings.Contains(question, " ") { // a real server's form
 				return &mcp.ElicitResult{Action: "decline"}, nil
 			}
-			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": "re " + r.Params.Message}}, nil
+			return &mcp.ElicitResult{Action: "accept", Content: map[string]any{"answer": "re " + question}}, nil
 		},
 		ProgressNotificationHandler: func(_ context.Context, r *mcp.ProgressNotificationClientRequest) {
 			c.hear(fmt.Sprintf("progress %v %s", r.Params.ProgressToken, r.Params.Message))

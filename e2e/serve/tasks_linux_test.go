@@ -82,7 +82,7 @@ func TestPagesToVisitReachAModernClientAsInput(t *testing.T) {
 	c := testbed.NewTalk(t, testbed.NewUser(t).Command("run", "--", testbed.Puppet(t)))
 	refused := answering("act", `"error":{"code":-32042,"message":"log in","data":{"elicitations":[{"mode":"url","elicitationId":"e","url":"https://a.test/"}]}}`)
 	c.Send(modernRequest("1", "tools/call", able, refused))
-	c.Expect(`"id":1,"result":{"resultType":"input_required","inputRequests":{"page-1":{"method":"elicitation/create","params":{"mode":"url","url":"https://a.test/"}}}`)
+	c.Expect(`"id":1,"result":{"resultType":"input_required","inputRequests":{"page-1":{"method":"elicitation/create","params":{"mode":"url","url":"https://a.test/","message":"The server \"puppet\" asks: "}}}`)
 	retry := answering("act", `"result":{"content":[]}`) + `,"inputResponses":{"page-1":{"action":`
 	c.Send(modernRequest("2", "tools/call", able, retry+`"accept"}}`), modernRequest("3", "tools/call", able, retry+`"decline"}}`))
 	c.Expect(`"id":2,"result":{"content":[]`)

@@ -13,7 +13,7 @@ import (
 
 // ordered spells a value the same whatever its spacing and order of keys. Unlike
 // canonical JSON it keeps each number's digits. What parsers may read differently,
-// such as a repeated key, stays as it came.
+// such as half a surrogate pair, leaves the value as it came.
 func ordered(v wire.Value) string {
 	spelt := jsontext.Value(slices.Clone(v))
 	if spelt.Format(jsontext.ReorderRawObjects(true), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(true)) != nil {

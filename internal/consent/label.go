@@ -11,8 +11,7 @@ import (
 // that none can pass for Bulkhead's or another server's. Any other message is
 // returned as it is.
 //
-// Some clients ignore the case of keys, and they differ on which of two like keys
-// counts, so every candidate is labelled.
+// Some clients ignore the case of keys, so every spelling is labelled.
 func Label(server string, m *wire.Message) *wire.Message {
 	l := labeller(server)
 	switch {

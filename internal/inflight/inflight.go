@@ -22,6 +22,7 @@ type Call struct {
 type Set struct {
 	mu        sync.Mutex
 	calls     []*Call
+	tasks     map[string]*task
 	followers []*follower // replaced, never changed
 }
 
