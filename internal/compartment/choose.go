@@ -7,6 +7,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/container"
 	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
+	"github.com/bulkhead/bulkhead/internal/backend/kubernetes"
 	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/backend/wasm"
@@ -33,6 +34,9 @@ func InImage(m *manifest.Manifest) bool {
 	return Isolation(m) == manifest.Container || Isolation(m) == manifest.GVisor && m.Image != ""
 }
 
+// InPod reports whether the command runs in a cluster, which sees no file of this machine.
+func InPod(m *manifest.Manifest) bool { return m.Isolation == manifest.Kubernetes }
+
 // Enforceable refuses a manifest with a key that no part of this version enforces.
 func Enforceable(m *manifest.Manifest) error {
 	if len(m.Unenforced) == 0 {
@@ -48,6 +52,9 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 	if err := Enforceable(m); err != nil {
 		return nil, err
 	}
+	if InPod(m) {
+		return kubernetes.Backend{}, kubernetes.Admit(m)
+	}
 	if InImage(m) {
 		if err := filterable(m); err != nil {
 			return nil, err
@@ -55,7 +62,7 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 		return container.Backend{GVisor: Isolation(m) == manifest.GVisor}, nil
 	}
 	if m.Image != "" {
-		return nil, fault.Usage("isolation: %s takes no image", Isolation(m)).Fix("remove the image, or use isolation: container or gvisor")
+		return nil, fault.Usage("isolation: %s takes no image", Isolation(m)).Fix("remove the image, or use isolation: container, gvisor or kubernetes")
 	}
 	switch kind := Isolation(m); kind {
 	case manifest.Native:

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/kubernetes"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/environ"
@@ -63,7 +64,9 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 	if !opts.Throwaway {
 		request.Home = HomeName(m, prog)
 	}
-	if spec.View, err = view.Plan(request); err != nil {
+	if InPod(m) {
+		spec.View = kubernetes.View(m, prog.Dir, request.Files)
+	} else if spec.View, err = view.Plan(request); err != nil {
 		return spec, err
 	}
 	for _, warning := range spec.View.Warnings {

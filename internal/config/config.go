@@ -30,7 +30,8 @@ type Config struct {
 	servers     []server
 	profiles    map[string][]string
 	secretFiles []string
-	images      manifest.ContainerOptions // the defaults alone
+	images      manifest.ContainerOptions  // the defaults alone
+	cluster     manifest.KubernetesOptions // likewise
 }
 
 type server struct {
@@ -132,7 +133,7 @@ func (c *Config) draft(s server) *draft {
 	d := newDraft(c.caller, s.name)
 	d.Origin = manifest.Origin{File: c.File, DefaultFile: c.File == c.caller.Dirs.ConfigFile(), Named: true}
 	d.base, d.foreign = filepath.Dir(c.File), c.foreign
-	d.Container = c.images
+	d.Container, d.Kubernetes = c.images, c.cluster
 	d.read(s.entry)
 	return d
 }

@@ -166,6 +166,7 @@ func (d *draft) applyChanges(cs []change) {
 func (d *draft) finish() {
 	d.translateDocker()
 	d.finishKind()
+	d.finishKubernetes()
 	d.finishTools()
 	brokered := ""
 	for _, name := range slices.Sorted(maps.Keys(d.secrets)) {

@@ -46,6 +46,7 @@ func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 	c.readTop(&ps)
 	if !c.foreign {
 		c.readImages(&ps, root.get("images"))
+		c.readKubernetes(&ps, root.pair(kubernetesKey))
 	}
 	servers := root
 	for _, key := range c.serversAt {
@@ -62,7 +63,7 @@ func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 
 // readTop checks the keys at the top, and finds the servers.
 func (c *Config) readTop(ps *problems) {
-	valid := []string{"version", "servers", "profiles", "images", "mcpServers"}
+	valid := []string{"version", "servers", "profiles", "images", kubernetesKey, "mcpServers"}
 	for _, p := range ps.pairsOf(c.doc.root, "the top of the file") {
 		key, at := p.key.text, []string(nil)
 		_, edits := nearest(key, []string{"servers", "mcpServers"})

@@ -37,8 +37,9 @@ func Flags() []Flag {
 		{Name: "ca", key: "network.ca", Help: "also trust the certificates in the PEM `FILE`"},
 		{Name: "secret", Help: "broker the variable NAME toward its hosts, as `NAME@HOST[,HOST]` (repeats)"},
 		{Name: "expose-secret", Help: "hand over the variable `NAME` as it is, and mask it in logs (repeats)"},
-		{Name: "isolation", key: "isolation", Help: "the `KIND` of sandbox: auto, native, container, gvisor, wasm or process"},
+		{Name: "isolation", key: "isolation", Help: "the `KIND` of sandbox: auto, native, container, gvisor, wasm, kubernetes or process"},
 		{Name: "image", key: "image", Help: "run it in a container made from the image `REF`"},
+		{Name: kubernetesKey, Help: "with --isolation kubernetes, set `KEY=VALUE`, such as namespace=sandboxes (repeats)"},
 		{Name: "memory", key: "limits.memory", Help: "limit memory to `SIZE`, such as 256MiB (default 2GiB)"},
 		{Name: "cpu", key: "limits.cpu", Help: "limit CPU to `CORES`, such as 0.5"},
 		{Name: "pids", key: "limits.pids", Help: "limit processes and threads to `N` (default 1024)"},
@@ -125,6 +126,8 @@ func (f Flag) changes(value string) ([]change, error) {
 		return []change{to(strconv.FormatBool(on != f.negated), strings.Split(f.key, ".")...)}, err
 	case f.key != "":
 		return []change{to(value, strings.Split(f.key, ".")...)}, nil
+	case f.Name == kubernetesKey:
+		return kubernetesChange(value)
 	case f.Name == "env":
 		if name, value, ok := strings.Cut(value, "="); ok {
 			return []change{to(value, "env", name)}, checkVariable(name)

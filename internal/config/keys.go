@@ -92,7 +92,7 @@ var keys = sync.OnceValue(func() []key {
 		{"install.scripts", one, local, into(func(d *draft) *bool { return &d.Install.Scripts }, parseBool)},
 		{"idle_timeout", one, both, into(func(d *draft) *time.Duration { return &d.IdleTimeout }, parseDuration)},
 		{path: "trust", shape: unbuilt},
-	}, secretKeys(), catalogKeys(), installKeys(), toolKeys(), remoteKeys())
+	}, secretKeys(), catalogKeys(), installKeys(), toolKeys(), remoteKeys(), kubernetesKeys())
 })
 
 // section lists the keys one level below a path.

@@ -11,6 +11,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/kubernetes"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/code"
@@ -59,6 +60,7 @@ type Files struct {
 	Write    []string           `json:"write,omitempty"`
 	Mounts   []manifest.Mount   `json:"mounts,omitempty"`
 	Scratch  []manifest.Scratch `json:"scratch,omitempty"`
+	Claims   []manifest.Claim   `json:"claims,omitempty"`
 	Program  []string           `json:"program,omitempty"`
 	ReadOnly []string           `json:"read_only,omitempty"`
 	Hidden   []string           `json:"hidden,omitempty"`
@@ -170,6 +172,10 @@ func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, er
 
 func (r *Report) addFiles(d dirs.Dirs, m *manifest.Manifest, prog program.Program) error {
 	r.Files = &Files{Read: m.Filesystem.Read, Write: m.Filesystem.Write, Mounts: m.Filesystem.Mounts, Program: slices.Concat(prog.Projects, prog.Runtime)}
+	if compartment.InPod(m) {
+		r.Files.Claims, r.Files.Scratch, r.Files.Home = m.Kubernetes.Claims, m.Filesystem.Scratch, kubernetes.View(m, "", nil).Home
+		return nil
+	}
 	// Planned with a throwaway home, so that explaining makes none.
 	v, err := view.Plan(view.Request{Manifest: m, Program: prog, Dirs: d})
 	if err != nil {

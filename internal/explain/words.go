@@ -45,13 +45,16 @@ func (r Report) String() string {
 		for _, m := range f.Mounts {
 			paths[m.Writable] = append(paths[m.Writable], m.Source+", at "+m.Target)
 		}
+		for _, c := range f.Claims {
+			paths[c.Writable] = append(paths[c.Writable], "the claim "+c.Name+", at "+c.Path)
+		}
 		p.row("reads", orNothing(paths[false])...)
 		p.row("writes", orNothing(paths[true])...)
 		p.row("read-only", shorten(f.ReadOnly)...)
 		p.row("hidden", shorten(f.Hidden)...)
 		p.row("own program", f.Program...)
 		for _, s := range f.Scratch {
-			p.row("in memory", fmt.Sprintf("%s, %d MiB, noexec", s.Path, s.Size>>20))
+			p.row("in memory", fmt.Sprintf("%s, %d MiB", s.Path, s.Size>>20)+map[bool]string{true: ", noexec"}[r.Isolation != manifest.Kubernetes])
 		}
 		if r.User != 0 {
 			p.row("uid", fmt.Sprint(r.User))

@@ -29,6 +29,8 @@ type Status struct {
 	Folder   string    `json:"folder,omitempty"`
 	// Image names the image that it runs in, if any.
 	Image string `json:"image,omitempty"`
+	// InPod is set if a cluster pulls that image, which is then taken on trust to hold the packages.
+	InPod bool `json:"in_pod,omitempty"`
 	// Program has only its Identity until the packages are installed.
 	Program program.Program `json:"-"`
 }
@@ -43,6 +45,8 @@ func (s Status) String() string {
 		versions = s.Requested
 	}
 	switch list := strings.Join(versions, ", "); {
+	case s.InPod:
+		return strings.TrimPrefix(list+", in ", ", in ") + "the image " + s.Image + ", which the cluster pulls"
 	case s.Launcher == "" && s.Image != "":
 		return "the image " + s.Image + map[bool]string{true: " is here", false: " is not pulled yet"}[s.Installed]
 	case s.Installed && s.Image != "":
@@ -64,6 +68,9 @@ func Resolve(ctx context.Context, host compartment.Host, m *manifest.Manifest) (
 
 // Ensure is Resolve with all that is known of the install.
 func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (Status, error) {
+	if compartment.InPod(m) {
+		return inPod(m)
+	}
 	if compartment.InImage(m) {
 		return inImage(ctx, host, m, false)
 	}
@@ -82,6 +89,9 @@ func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (S
 
 // Describe only reads files, and asks an engine what it has: it installs nothing and starts nothing.
 func Describe(d dirs.Dirs, m *manifest.Manifest) (Status, error) {
+	if compartment.InPod(m) {
+		return inPod(m)
+	}
 	if compartment.InImage(m) {
 		return inImage(context.Background(), compartment.Host{Dirs: d}, m, true)
 	}

@@ -42,6 +42,7 @@ type Manifest struct {
 	UnixSockets bool              `json:"unix_sockets"`
 	Install     Install           `json:"install"`
 	Container   ContainerOptions  `json:"container,omitzero"`
+	Kubernetes  KubernetesOptions `json:"kubernetes,omitzero"`
 	// IdleTimeout stops a server that has had no call for so long. Zero keeps it running.
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 	// Dev is for a server that is being written: what differs from its pins is reported, and not held.

@@ -128,8 +128,10 @@ func inspect(dirs []string) (sizes []string) {
 	for _, dir := range dirs {
 		size := int64(-1)
 		var stat unix.Statfs_t
-		if unix.Statfs(dir, &stat) == nil && noExec[dir] && stat.Blocks > 0 {
-			size = int64(stat.Blocks) * stat.Bsize
+		if unix.Statfs(dir, &stat) == nil && stat.Blocks > 0 {
+			if size = int64(stat.Blocks) * stat.Bsize; !noExec[dir] {
+				size = -size
+			}
 		}
 		sizes = append(sizes, decimal(size))
 	}

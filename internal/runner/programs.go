@@ -8,6 +8,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/image"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/podguest"
 	"github.com/bulkhead/bulkhead/internal/program"
 )
 
@@ -18,8 +19,10 @@ const guestInImage = "/.bulkhead-guest"
 // python3, which it shows even if they lie outside the system's folders.
 func Agent(m *manifest.Manifest) (agent program.Program, interpreters map[string]string, err error) {
 	agent.Args = []string{agentName}
-	if compartment.InImage(m) {
-		agent.Path = guestInImage
+	if compartment.InImage(m) || compartment.InPod(m) {
+		if agent.Path = guestInImage; compartment.InPod(m) {
+			agent.Path = podguest.GuestPath
+		}
 		agent.Image, _ = image.For(m)
 		return agent, nil, nil
 	}

@@ -57,7 +57,7 @@ const (
 	kindLook    // a folder, a path in it, an offset, a length
 
 	// From the agent.
-	kindFacts    // each folder's size if it is noexec, else -1
+	kindFacts    // each folder's size, negated unless it is noexec; -1 if it has none
 	kindStarting // the files are in place, and the time-out begins
 	kindStdout   // output
 	kindStderr   // output

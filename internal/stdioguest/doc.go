@@ -4,8 +4,16 @@
 // command, reaps, relays the command's streams and connections, and ends when
 // the channel closes.
 //
-// A program that imports it becomes the guest when it is PID 1 and its only argument is Arg.
+// A program that imports it becomes the guest when it is PID 1 and its only argument is Arg or PodArg.
 package stdioguest
 
 // Arg is the guest's only argument.
 const Arg = "bulkhead-stdio-guest"
+
+const (
+	// PodArg takes Arg's place in a pod, whose standard output is logged. The channel is then the first connection to PodSocket.
+	PodArg    = "bulkhead-pod-guest"
+	PodSocket = "@bulkhead-guest"
+	// PodHome is a server's home there. One that would start in it starts in its image's folder, if that names one.
+	PodHome = "/.bulkhead-home"
+)

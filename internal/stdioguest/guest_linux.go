@@ -26,14 +26,18 @@ var errStarted = errors.New("the command has been started already")
 
 // During init, this goroutine is locked to the main thread, as forking needs.
 func init() {
-	if len(os.Args) != 2 || os.Args[1] != Arg || os.Getpid() != 1 {
+	if len(os.Args) != 2 || os.Args[1] != Arg && os.Args[1] != PodArg || os.Getpid() != 1 {
 		return
 	}
 	runtime.GOMAXPROCS(1)
+	open, fromImage := openChannel, []string(nil)
+	if os.Args[1] == PodArg {
+		open, fromImage = acceptChannel, os.Environ()
+	}
 	eraseEnvironment()
 	// The server may signal PID 1. Caught signals do nothing, and ignored ones would be inherited.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGABRT, unix.SIGTSTP, unix.SIGTTIN, unix.SIGTTOU)
-	session, err := openChannel()
+	session, err := open()
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "bulkhead's guest:", err)
 		os.Exit(1)
@@ -42,7 +46,7 @@ func init() {
 		<-session.Ended()
 		os.Exit(0)
 	}()
-	g := &guest{Session: session, step: native.StepConfine}
+	g := &guest{Session: session, step: native.StepConfine, fromImage: fromImage}
 	err = g.run()
 	errno, _ := errors.AsType[unix.Errno](err)
 	_ = g.Control.Send(channel.New(channel.Failed, g.step, strconv.Itoa(int(errno)), err.Error()))
@@ -87,6 +91,8 @@ type guest struct {
 	group   *cgroup.Observed
 	child   int
 	outputs sync.WaitGroup
+	// fromImage holds the container's own variables, in a pod.
+	fromImage []string
 }
 
 // run returns only what went wrong.
@@ -97,6 +103,9 @@ func (g *guest) run() error {
 	}
 	if g.spec, err = channel.ParseSpec(frame); err != nil {
 		return err
+	}
+	if g.fromImage != nil {
+		takeFromImage(&g.spec, g.fromImage)
 	}
 	if err := g.prepare(); err != nil {
 		return err

@@ -52,7 +52,16 @@ func (e *Engine) Import(t testing.TB, image string, root Rootfs, changes ...stri
 	Must(t, err)
 	defer os.Remove(file.Name())
 	defer file.Close()
-	a := archive{t, tar.NewWriter(file), map[string]bool{"/": true}}
+	root.pack(t, file)
+	args := []string{"import"}
+	for _, change := range changes {
+		args = append(args, "--change", change)
+	}
+	e.Run(t, append(args, file.Name(), image)...)
+}
+
+func (root Rootfs) pack(t testing.TB, to io.Writer) {
+	a := archive{t, tar.NewWriter(to), map[string]bool{"/": true}}
 	a.add("/tmp", tar.Header{Typeflag: tar.TypeDir, Mode: 0o1777}, nil)
 	for place, content := range root.Files {
 		a.add(place, tar.Header{Mode: 0o755, Size: int64(len(content))}, strings.NewReader(content))
@@ -72,11 +81,6 @@ func (e *Engine) Import(t testing.TB, image string, root Rootfs, changes ...stri
 	}
 	a.link("/usr/bin/env", "/bin/busybox")
 	Must(t, a.Close())
-	args := []string{"import"}
-	for _, change := range changes {
-		args = append(args, "--change", change)
-	}
-	e.Run(t, append(args, file.Name(), image)...)
 }
 
 // archive keeps the first file that is added at each place.

@@ -87,7 +87,7 @@ func Start(ctx context.Context, carrier Carrier, spec backend.Spec, opts Options
 	err := p.start(opts)
 	if !abandon() {
 		err = fault.NoSandbox("start_abandoned", "the sandbox's start was given up: %w", ctx.Err()).
-			Fix("if it took too long, check that the container engine answers")
+			Fix("if it took too long, check that the container engine or the cluster answers")
 	}
 	if err == nil {
 		go p.supervise()

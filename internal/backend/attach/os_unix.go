@@ -11,7 +11,8 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-func detach(cmd *exec.Cmd) {
+// Detach lets a command outlive a Ctrl-C.
+func Detach(cmd *exec.Cmd) {
 	if cmd.SysProcAttr == nil {
 		cmd.SysProcAttr = &syscall.SysProcAttr{}
 	}

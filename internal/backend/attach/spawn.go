@@ -49,7 +49,7 @@ func Spawn(cmd *exec.Cmd, force func()) (Carrier, error) {
 	output, feed := io.Pipe()
 	s := &spawned{cmd: cmd, stdin: stdin, output: output, force: force, exited: make(chan struct{})}
 	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirStdin, theirStdout, (*tail)(s), 100*time.Millisecond
-	detach(cmd)
+	Detach(cmd)
 	if err := cmd.Start(); err != nil {
 		stdin.Close()
 		stdout.Close()
