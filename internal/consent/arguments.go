@@ -26,7 +26,7 @@ func ordered(v wire.Value) string {
 func Arguments(arguments wire.Value) string {
 	var b strings.Builder
 	if arguments.Present() && !arguments.IsObject() {
-		fmt.Fprintf(&b, "  %s\n", text.Line(ordered(arguments)))
+		fmt.Fprintf(&b, "  %s\n", visible(ordered(arguments)))
 	}
 	for name, value := range wire.Value(ordered(arguments)).Members() {
 		if name == "" || strings.ContainsFunc(name, notInWord) {
@@ -34,12 +34,12 @@ func Arguments(arguments wire.Value) string {
 		}
 		lines := strings.Split(value.Text(), "\n")
 		if len(lines) == 1 {
-			fmt.Fprintf(&b, "  %s: %s\n", text.Line(name), text.Line(string(value)))
+			fmt.Fprintf(&b, "  %s: %s\n", visible(name), visible(string(value)))
 			continue
 		}
-		fmt.Fprintf(&b, "  %s: text of %d lines\n", text.Line(name), len(lines))
+		fmt.Fprintf(&b, "  %s: text of %d lines\n", visible(name), len(lines))
 		for _, line := range lines {
-			fmt.Fprintf(&b, "    | %s\n", text.Line(line))
+			fmt.Fprintf(&b, "    | %s\n", visible(line))
 		}
 	}
 	if b.Len() == 0 {
@@ -50,4 +50,17 @@ func Arguments(arguments wire.Value) string {
 
 func notInWord(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '_' && r != '-'
+}
+
+// visible is text.Line for all that a person would not see, such as the variation selectors that can carry a hidden text.
+func visible(s string) string {
+	var b strings.Builder
+	for _, r := range text.Line(s) {
+		if r != '\t' && text.Invisible(r) {
+			fmt.Fprintf(&b, `\u{%04x}`, r)
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }

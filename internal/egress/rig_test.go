@@ -18,6 +18,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/secret"
 	"github.com/bulkhead/bulkhead/internal/testbed"
@@ -57,6 +58,7 @@ type rig struct {
 	placeholder string
 	resolver    *net.Resolver
 	roots       *x509.CertPool
+	calls       inflight.Set
 
 	state   sync.Mutex
 	records []audit.Record
@@ -73,7 +75,7 @@ func startWith(t *testing.T, m *manifest.Manifest) *rig {
 	d := dirs.Under(t.TempDir(), "")
 	secrets, err := secret.Resolve(t.Context(), d, m.Secrets)
 	testbed.Must(t, err)
-	r.Gate, err = New(Config{Manifest: m, Secrets: secrets, Audit: r, Dirs: d, Filtered: m.Network.Mode == manifest.Direct, Notify: func(message string) {
+	r.Gate, err = New(Config{Manifest: m, Secrets: secrets, Audit: r, Dirs: d, Calls: &r.calls, Filtered: m.Network.Mode == manifest.Direct, Notify: func(message string) {
 		r.state.Lock()
 		defer r.state.Unlock()
 		r.told = append(r.told, message)
