@@ -36,6 +36,8 @@ type servers struct {
 
 	logs sync.Map // by server
 	last atomic.Pointer[stdio.Server]
+	// serving is set once a client may call.
+	serving atomic.Bool
 }
 
 var (
@@ -56,6 +58,9 @@ func (s *servers) instanceHost() instance.Host {
 }
 
 func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {
+	if err := s.admit(m); err != nil {
+		return nil, err
+	}
 	if m.Remote != nil {
 		return remote.Dial(ctx, s.host, m)
 	}
@@ -139,6 +144,7 @@ func (s *servers) serve(g *gateway.Gateway, http *httpFlags, describe func() sta
 		return p
 	}, warn)()
 	defer g.Close()
+	s.serving.Store(true)
 	if overHTTP, _ := http.chosen(); overHTTP {
 		return http.serve(s.ctx, s.host.Dirs, g)
 	}

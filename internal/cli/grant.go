@@ -13,20 +13,27 @@ import (
 )
 
 func grantCommand() *cobra.Command {
-	var yes, asJSON bool
+	var yes, asJSON, reset bool
 	cmd := &cobra.Command{
 		Use:   "grant NAME [grants]",
 		Short: "Add grants to a server of the config",
 		Long: `Add grants to a server of the config. It shows the change, asks on the terminal,
-and edits the file in place, keeping its comments and layout.`,
-		Example: "  bulkhead grant github --allow uploads.github.com:443",
+and edits the file in place, keeping its comments and layout.
+
+For a server with a trust tier the grants are saved apart, as an override of the
+tier's defaults, which explain shows and --reset removes.`,
+		Example: "  bulkhead grant github --allow uploads.github.com:443\n  bulkhead grant weather --reset",
 		Args:    cobra.ExactArgs(1),
 	}
 	flags := addGrantFlags(cmd)
 	cmd.Flags().BoolVar(&yes, "yes", false, "don't ask")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "report the changes as JSON")
+	cmd.Flags().BoolVar(&reset, "reset", false, "remove the saved override of a server with a tier")
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		if len(flags.grants) == 0 {
+		if reset && len(flags.grants) > 0 {
+			return fault.Usage("--reset takes no grants").Fix("reset first, and then grant")
+		}
+		if len(flags.grants) == 0 && !reset {
 			return fault.Usage("there is nothing to grant").Fix("add a flag such as --allow or --read; see: bulkhead grant --help")
 		}
 		if flags.config == "" && cmd.Flags().Changed("config") {
@@ -35,6 +42,11 @@ and edits the file in place, keeping its comments and layout.`,
 		cfg, err := loadConfig(flags.config)
 		if err != nil {
 			return err
+		}
+		if o := (overrider{cmd, cfg, args[0], yes, asJSON}); reset {
+			return o.reset()
+		} else if cfg.Tiered(args[0]) {
+			return o.grant(flags.grants)
 		}
 		edit, err := cfg.Grant(args[0], flags.grants)
 		if err != nil {

@@ -29,6 +29,8 @@ func rootCommand() *cobra.Command {
 		doctorProbeCommand(),
 		auditCommand(),
 		loginCommand(),
+		searchCommand(),
+		addCommand(),
 		grantCommand(),
 		approveCommand(),
 		secretCommand(),

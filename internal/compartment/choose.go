@@ -37,10 +37,10 @@ func InImage(m *manifest.Manifest) bool {
 // InPod reports whether the command runs in a cluster, which sees no file of this machine.
 func InPod(m *manifest.Manifest) bool { return m.Isolation == manifest.Kubernetes }
 
-// Enforceable refuses a manifest with a key that no part of this version enforces.
+// Enforceable refuses a manifest with a key that no part of this version enforces, or that its tier holds back.
 func Enforceable(m *manifest.Manifest) error {
 	if len(m.Unenforced) == 0 {
-		return nil
+		return m.Trust.Refused()
 	}
 	return fault.NoSandbox("not_enforced", "this version of Bulkhead can't enforce %s", strings.Join(m.Unenforced, ", ")).
 		Fix("remove it, if the server may run without that restriction")

@@ -32,12 +32,16 @@ type Config struct {
 	secretFiles []string
 	images      manifest.ContainerOptions  // the defaults alone
 	cluster     manifest.KubernetesOptions // likewise
+	registry    Registry
+	trust       trustSettings
+	stamp       string // of what tiers rest on, when the file was read
 }
 
 type server struct {
 	name     string
 	entry    pair
 	disabled bool
+	claim    claim
 }
 
 // Load reads file or, if that is empty, the user's own config, which need not
@@ -107,11 +111,20 @@ func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error
 	if s.disabled {
 		return nil, fault.New(fault.ExitUsage, "server_disabled", "%s:%d: %s is disabled", c.File, s.entry.key.line, s.name).Fix("enable it there")
 	}
+	if s.claim.tiered() {
+		return c.tieredServer(s, grants)
+	}
+	d := c.hidingSecrets(s)
+	return d.compile(grants)
+}
+
+// hidingSecrets drafts a server that is to be started.
+func (c *Config) hidingSecrets(s server) *draft {
 	d := c.draft(s)
 	if d.Origin.SecretFiles = c.SecretFiles(); !d.Origin.DefaultFile {
 		d.Origin.SecretFiles = append(d.Origin.SecretFiles, c.caller.secretFiles()...)
 	}
-	return d.compile(grants)
+	return d
 }
 
 // SecretFiles lists the files that any server's secrets are read from.

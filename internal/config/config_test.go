@@ -311,7 +311,6 @@ func TestFaultsInAFile(t *testing.T) {
 func TestUnenforcedKeysMarkOnlyTheirServer(t *testing.T) {
 	c := newCaller(t)
 	for entry, want := range map[string][]string{
-		"command: x, trust: verified":            {"trust"},
 		"command: x, url: 'http://localhost:80'": {"command with url"},
 		"builtin: code":                          nil,
 		"command: x, tools: {pin: off}":          nil,

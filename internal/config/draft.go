@@ -25,6 +25,7 @@ type draft struct {
 	remote     manifest.Remote
 	remoteHost string
 	disabled   bool
+	claim      claim
 	filledIn   []string // the variables whose values a client's file took
 
 	given  map[string]place // by path, parents included
@@ -167,6 +168,7 @@ func (d *draft) finish() {
 	d.translateDocker()
 	d.finishKind()
 	d.finishKubernetes()
+	d.finishTrust()
 	d.finishTools()
 	brokered := ""
 	for _, name := range slices.Sorted(maps.Keys(d.secrets)) {

@@ -179,21 +179,20 @@ func (d *document) newline() string {
 	return d.source[len(d.lineText(1)):d.lines[1]]
 }
 
-// block writes a mapping of one key as indented lines.
-func (d *document) block(n *node) []string {
-	key, value := d.inline(n.pairs[0].key), n.pairs[0].value
-	var below []string
-	switch value.kind {
-	case mapping:
-		below = d.block(value)
-	case list:
-		below = []string{"- " + d.inline(value.items[0])}
-	default:
-		return []string{key + ": " + d.inline(value)}
-	}
-	lines := []string{key + ":"}
-	for _, line := range below {
-		lines = append(lines, d.step()+line)
+// block writes a mapping as indented lines.
+func (d *document) block(n *node) (lines []string) {
+	for _, p := range n.pairs {
+		key, below := d.inline(p.key)+":", d.block(p.value)
+		for _, item := range p.value.items {
+			below = append(below, "- "+d.inline(item))
+		}
+		if below == nil {
+			key += " " + d.inline(p.value)
+		}
+		lines = append(lines, key)
+		for _, line := range below {
+			lines = append(lines, d.step()+line)
+		}
 	}
 	return lines
 }
@@ -202,7 +201,11 @@ func (d *document) block(n *node) []string {
 func (d *document) inline(n *node) string {
 	switch n.kind {
 	case mapping:
-		return "{" + d.inline(n.pairs[0].key) + ": " + d.inline(n.pairs[0].value) + "}"
+		pairs := make([]string, len(n.pairs))
+		for i, p := range n.pairs {
+			pairs[i] = d.inline(p.key) + ": " + d.inline(p.value)
+		}
+		return "{" + strings.Join(pairs, ", ") + "}"
 	case list:
 		items := make([]string, len(n.items))
 		for i, item := range n.items {

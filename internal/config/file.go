@@ -48,6 +48,13 @@ func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 		c.readImages(&ps, root.get("images"))
 		c.readKubernetes(&ps, root.pair(kubernetesKey))
 	}
+	// A client may have keys of these names, of other types than ours.
+	if n := root.get("registry"); n != nil && (!c.foreign || n.get("url") != nil) {
+		c.readRegistry(&ps, n)
+	}
+	if n := root.get("trust"); n != nil && (!c.foreign || n.kind == mapping) {
+		c.readTrust(&ps, n)
+	}
 	servers := root
 	for _, key := range c.serversAt {
 		servers = servers.get(key)
@@ -58,12 +65,13 @@ func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 	if profiles := root.get("profiles"); profiles != nil && (!c.foreign || profiles.kind == mapping) {
 		c.readProfiles(&ps, profiles)
 	}
+	c.stamp = c.tierStamp()
 	return c, ps.err(file)
 }
 
 // readTop checks the keys at the top, and finds the servers.
 func (c *Config) readTop(ps *problems) {
-	valid := []string{"version", "servers", "profiles", "images", kubernetesKey, "mcpServers"}
+	valid := []string{"version", "servers", "profiles", "images", kubernetesKey, "registry", "trust", "mcpServers"}
 	for _, p := range ps.pairsOf(c.doc.root, "the top of the file") {
 		key, at := p.key.text, []string(nil)
 		_, edits := nearest(key, []string{"servers", "mcpServers"})
@@ -118,7 +126,7 @@ func (c *Config) readServers(ps *problems, servers *node) {
 
 		d := c.draft(s)
 		d.finish()
-		s.disabled = d.disabled
+		s.disabled, s.claim = d.disabled, d.claim
 		*ps = append(*ps, d.problems...)
 		c.servers = append(c.servers, s)
 		c.secretFiles = append(c.secretFiles, d.Origin.SecretFiles...)

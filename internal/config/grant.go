@@ -194,11 +194,15 @@ func (e *Edit) Save(ctx context.Context) error {
 	if len(e.Changes) == 0 {
 		return nil
 	}
+	return replace(file, e.after.data)
+}
+
+func replace(file string, data []byte) error {
 	// A rename would replace a file that its owner made read-only.
 	f, err := os.OpenFile(file, os.O_WRONLY, 0)
 	if err == nil {
 		_ = f.Close()
-		err = atomicfile.Write(file, e.after.data)
+		err = atomicfile.Write(file, data)
 	}
 	return notSaved(file, err)
 }
@@ -236,8 +240,8 @@ func (e *Edit) redo(data []byte) (*Edit, error) {
 // lock keeps other grants off a file. The lock is in the state folder, so that
 // nothing is left beside a project's config.
 func lock(ctx context.Context, caller Caller, file string) (unlock func(), err error) {
-	if file, err = filepath.EvalSymlinks(file); err != nil {
-		return nil, err
+	if resolved, err := filepath.EvalSymlinks(file); err == nil {
+		file = resolved
 	}
 	dir := filepath.Join(caller.Dirs.State, "locks")
 	if err := os.MkdirAll(dir, 0o700); err != nil {

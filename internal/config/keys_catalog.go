@@ -25,7 +25,7 @@ func (d *draft) applyCatalog(m *manifest.Manifest) {
 		base = filepath.Dir(d.Origin.File)
 	}
 	w := catalog.Written{
-		State: d.caller.Dirs.State, FilledIn: d.filledIn, Tiered: d.has("trust"),
+		State: d.caller.Dirs.State, FilledIn: d.filledIn, Tiered: d.claim.tiered(),
 		Path: func(s string) (string, error) { return d.caller.path(s, base) },
 	}
 	for name := range d.Env {

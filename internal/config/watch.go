@@ -65,6 +65,7 @@ func (s snapshot) same(other snapshot) bool {
 
 type watcher struct {
 	good           *Config
+	stamp          string
 	reported, seen snapshot
 	info           fs.FileInfo // of seen
 	looks          int         // in a row that found seen
@@ -76,11 +77,16 @@ func newWatcher(c *Config) *watcher {
 	if c.missing {
 		s.err = fs.ErrNotExist
 	}
-	return &watcher{good: c, reported: s, seen: s}
+	return &watcher{good: c, stamp: c.stamp, reported: s, seen: s}
 }
 
 // look reads the file once, and says whether there is something to report.
 func (w *watcher) look() (Update, bool) {
+	if stamp := w.good.tierStamp(); stamp != w.stamp {
+		// The same file now compiles differently. A broken edit is reported again after this.
+		w.stamp, w.reported, w.looks = stamp, newWatcher(w.good).reported, 0
+		return Update{Config: w.good}, true
+	}
 	// Asked before the read, since a writer may finish between the two.
 	writing := (w.stalled || !w.seen.same(w.reported)) && beingWritten(w.good.File)
 	if w.stalled && !writing {
@@ -100,7 +106,7 @@ func (w *watcher) look() (Update, bool) {
 		return Update{}, false
 	}
 	if w.reported = w.seen; u.Err == nil {
-		w.good = u.Config
+		w.good, w.stamp = u.Config, u.Config.stamp
 	}
 	return u, true
 }

@@ -32,6 +32,7 @@ import (
 type Report struct {
 	Name        string             `json:"name"`
 	Config      string             `json:"config,omitempty"`
+	Trust       *manifest.Trust    `json:"trust,omitempty"`
 	Command     []string           `json:"command,omitempty"`
 	Builtin     string             `json:"builtin,omitempty"`
 	User        int                `json:"user,omitempty"`
@@ -99,7 +100,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 		m = code.Profile(m)
 	}
 	r := Report{
-		Builtin: m.Builtin, User: m.User,
+		Builtin: m.Builtin, Trust: m.Trust, User: m.User,
 		Name: m.Name, Config: m.Origin.File, Command: m.Command, Network: m.Network,
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}

@@ -32,6 +32,7 @@ func (r Report) String() string {
 	p := &page{}
 	fmt.Fprintln(p, text.Line(r.Name))
 	p.row("config", r.Config)
+	r.trust(p)
 	p.row("command", text.Shell(r.Command...))
 	p.row("built in", r.Builtin)
 	p.row("package", r.Package)

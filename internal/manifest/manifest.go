@@ -51,6 +51,9 @@ type Manifest struct {
 	NoCatalog bool     `json:"no_catalog,omitempty"`
 	Catalog   *Catalog `json:"-"`
 
+	// Trust is set for a server with a tier.
+	Trust *Trust `json:"trust,omitempty"`
+
 	// Unenforced names the keys that were set and that this version can't
 	// enforce. A manifest with any does not start.
 	Unenforced []string `json:"unenforced,omitempty"`

@@ -1,0 +1,36 @@
+package cli
+
+import (
+	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/tier"
+)
+
+// admit refuses a start that the server's tier doesn't allow, and files the question for a person.
+func (s *servers) admit(m *manifest.Manifest) error {
+	if m.Trust == nil {
+		return nil
+	}
+	if m.Trust.Warning != "" {
+		warn(m.Name + ": " + m.Trust.Warning)
+	}
+	f := m.Trust.Refusal
+	if f == nil {
+		return nil
+	}
+	if tier.Unapproved(m) {
+		if err := tier.Open(s.host.Dirs.State).File(tier.NewRequest(m)); err != nil {
+			warn(m.Name + ": the request for approval was not filed: " + err.Error())
+		}
+	}
+	if err := s.host.Audit.Record(audit.Record{Server: m.Name, Event: audit.Disconnect, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy}); err != nil {
+		warn(m.Name + ": " + err.Error())
+	}
+	if !s.serving.Load() {
+		return f
+	}
+	// From here on the error may answer a model's call, and the remedy is a person's command.
+	warn(f.Error())
+	return fault.From(f).Fix("ask the person you are working for to review this server")
+}

@@ -1,0 +1,135 @@
+package tier
+
+import (
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/text"
+)
+
+// summary holds labelled lines, each inert and on one line.
+type summary struct {
+	strings.Builder
+	terms Terms
+	shown map[string]bool
+}
+
+func (s *summary) row(label string, values ...string) {
+	for _, value := range values {
+		fmt.Fprintf(s, "%-13s%s\n", label, text.Line(value))
+		label = ""
+	}
+}
+
+// take returns a key's values, or else the fallback, and notes that it is dealt with.
+func (s *summary) take(key string, fallback ...string) []string {
+	s.shown[key] = true
+	if values := s.terms.values(key); values != nil {
+		return values
+	}
+	return fallback
+}
+
+// Summary words all of a manifest's terms for a person. It has no variable's or secret's value.
+func Summary(m *manifest.Manifest) string {
+	s := &summary{terms: TermsOf(m), shown: map[string]bool{}}
+	if t := m.Trust; t != nil {
+		if t.Registry != "" {
+			s.row("registry", t.Registry)
+		}
+		s.row("tier", s.take("trust")[0]+": "+t.Reason)
+	}
+	if m.Remote != nil {
+		s.remote(m)
+	} else {
+		s.local(m)
+	}
+	s.row("allow", s.take("network.allow")...)
+	s.row("deny", s.take("network.deny")...)
+	s.row("private", s.take("network.private")...)
+	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
+		s.take("secrets." + name)
+		s.row("secret", name+describeSecret(m.Secrets[name]))
+	}
+	for _, t := range s.terms {
+		if !s.shown[t.Key] {
+			s.row("also", t.Key+": "+t.Value)
+		}
+	}
+	return s.String()
+}
+
+func (s *summary) remote(m *manifest.Manifest) {
+	for _, key := range []string{"remote.url", "remote.transport", "isolation", "inherit_defaults", "subprocess", "container.node", "container.python"} {
+		s.take(key)
+	}
+	address := m.Remote.URL
+	if u, err := url.Parse(address); err == nil && u.RawQuery != "" {
+		u.RawQuery = ""
+		address = u.String() + "?…" // it may hold a token
+	}
+	s.row("url", address)
+	s.row("runs", "elsewhere, with no sandbox: whoever runs it sees every call")
+	s.row("headers", s.take("headers")...)
+	if s.take("network.mode"); m.Network.Mode != manifest.Allowlist {
+		s.row("network", string(m.Network.Mode))
+	}
+}
+
+func (s *summary) local(m *manifest.Manifest) {
+	if s.take("command") != nil {
+		s.row("command", text.Shell(m.Command...))
+	}
+	s.row("image", s.take("image")...)
+	if s.take("container.args") != nil {
+		s.row("arguments", text.Shell(m.Container.Args...))
+	}
+	s.row("isolation", s.take("isolation")...)
+	if m.Isolation == manifest.Process {
+		s.row("", "no sandbox: it can touch all that you can")
+	}
+	s.row("reads", s.take("filesystem.read", "none of your files")...)
+	s.row("writes", s.take("filesystem.write", "none of your files")...)
+	s.take("network.mode")
+	switch mode := m.Network.Mode; {
+	case mode == manifest.All:
+		s.row("network", "every outside host")
+	case mode == manifest.Allowlist && len(m.Network.Allow)+len(m.Secrets) == 0:
+		s.row("network", "an allowlist, which is empty")
+	case mode == manifest.Allowlist:
+		s.row("network", "an allowlist: only the hosts named here")
+	default:
+		s.row("network", string(mode))
+	}
+	s.row("subprocesses", map[bool]string{true: "allowed", false: "forbidden"}[s.take("subprocess") != nil])
+	if names := s.take("env"); names != nil {
+		s.row("variables", strings.Join(names, " "))
+	}
+	passed := s.take("pass_env")
+	if s.take("inherit_defaults") != nil {
+		passed = append(passed, "PATH, TERM, the locale and the other defaults")
+	}
+	s.row("your own", passed...)
+}
+
+func describeSecret(s manifest.Secret) string {
+	words := " from " + string(s.From.Kind) + ":" + s.From.Ref
+	if len(s.From.Command) > 0 {
+		words += s.From.Command[0]
+	}
+	if s.Expose {
+		return words + ", EXPOSED: the server holds its real value"
+	}
+	words += ", sent only to " + strings.Join(s.Hosts, ", ")
+	if s.Header != "" {
+		words += ", in the header " + s.Header
+	}
+	if s.Query != "" {
+		words += ", in the parameter " + s.Query
+	}
+	return words
+}
