@@ -127,6 +127,8 @@ func (d *draft) walkValue(path []string, n *node, at place) {
 		err = errors.New("must be a single value, not a list")
 	case d.foreign:
 		value, err = d.clientVariables(value, path[0] == "args")
+	case path[0] == "command", path[0] == "args", path[0] == "filesystem":
+		value, err = d.ownVariables(value)
 	}
 	if err != nil {
 		d.note(path, at)

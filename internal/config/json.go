@@ -8,22 +8,30 @@ import (
 )
 
 func (d *document) parseJSON() *problem {
-	// The parser recurses without a bound, and wants a line feed after a comment.
-	source := d.source + "\n"
-	if !strings.Contains(d.source, "\n") {
-		source = strings.ReplaceAll(source, "\r", "\n")
-	}
-	if at := tooDeep(source); at >= 0 {
-		return &problem{d.lineAt(at), errTooDeep.Error()}
-	}
-	v, err := hujson.Parse([]byte(source))
+	v, line, err := ParseJSON(d.source)
 	if err != nil {
-		line, column := 1, 1
-		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
-		return &problem{min(line, len(d.lines)), fmt.Sprintf("bad JSON at column %d: %s", column, jsonCause(err.Error()))}
+		return &problem{min(line, len(d.lines)), err.Error()}
 	}
 	d.json, d.root = true, d.fromJSON(v)
 	return nil
+}
+
+// ParseJSON reads JSON with comments and trailing commas. Its error quotes nothing of the text, and is about the line returned.
+func ParseJSON(source string) (v hujson.Value, line int, err error) {
+	// The parser recurses without a bound, and wants a line feed after a comment.
+	if !strings.Contains(source, "\n") {
+		source = strings.ReplaceAll(source, "\r", "\n")
+	}
+	source += "\n"
+	if at := tooDeep(source); at >= 0 {
+		return v, 1 + strings.Count(source[:at], "\n"), errTooDeep
+	}
+	if v, err = hujson.Parse([]byte(source)); err != nil {
+		line, column := 1, 1
+		_, _ = fmt.Sscanf(err.Error(), "hujson: line %d, column %d", &line, &column)
+		return v, line, fmt.Errorf("bad JSON at column %d: %s", column, jsonCause(err.Error()))
+	}
+	return v, 0, nil
 }
 
 // jsonCause words the parser's message, which may quote a token.

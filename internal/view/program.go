@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -32,7 +33,7 @@ func (p *planner) addProjects() error {
 
 func (p *planner) leaveOutPrivate(dir string, children []fs.DirEntry) error {
 	leaveOut := func(name string) bool {
-		return privateToProject(name) || mayBeClientConfig(name) && isClientConfig(filepath.Join(dir, name))
+		return privateToProject(name) || clients.MayBeConfig(name) && clients.IsConfig(filepath.Join(dir, name))
 	}
 	if !slices.ContainsFunc(children, func(child fs.DirEntry) bool { return leaveOut(child.Name()) }) {
 		return nil

@@ -7,8 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
@@ -36,7 +36,7 @@ func (p *planner) guardGrants() error {
 func (p *planner) guardChildren(dir string, children []fs.DirEntry) error {
 	for _, child := range children {
 		switch name := child.Name(); {
-		case mayBeClientConfig(name) && isClientConfig(filepath.Join(dir, name)):
+		case clients.MayBeConfig(name) && clients.IsConfig(filepath.Join(dir, name)):
 			p.guard(filepath.Join(dir, name), Hide)
 		case isExecuted(name):
 			p.guard(filepath.Join(dir, name), Bind)
@@ -48,8 +48,8 @@ func (p *planner) guardChildren(dir string, children []fs.DirEntry) error {
 
 // guardBehind guards what a .git file or a symlink leads to, where the search would know it by another name.
 func (p *planner) guardBehind(dir string, child fs.DirEntry) {
-	for _, end := range clientConfigs {
-		if child.Type() == fs.ModeSymlink && strings.HasPrefix(end, "/"+child.Name()+"/") {
+	if child.Type() == fs.ModeSymlink {
+		for _, end := range clients.Below(child.Name()) {
 			p.guard(filepath.Join(dir, end), Hide)
 		}
 	}
