@@ -39,9 +39,9 @@ func emptyHead() head {
 
 type rawHead [headSize]byte
 
-func readHead(f *os.File) (rawHead, error) {
+func readHead(page *quick.Page) (rawHead, error) {
 	var raw rawHead
-	_, err := quick.ReadAt(f, raw[:], 0)
+	_, err := page.Read(raw[:])
 	if errors.Is(err, io.EOF) {
 		err = nil
 	}
@@ -63,8 +63,13 @@ func (raw rawHead) parse() (head, error) {
 }
 
 func (h head) raw() (raw rawHead) {
-	n := len(fmt.Appendf(raw[:0], `{"v":%d,"first":%d,"segment":%d,"size":%d,"seq":%d,"hash":"%s"}`, h.V, h.First, h.Segment, h.Size, h.Seq, h.Hash))
-	for ; n < headSize; n++ {
+	b := appendInt(raw[:0], `{"v":`, int64(h.V))
+	b = appendInt(b, `,"first":`, h.First)
+	b = appendInt(b, `,"segment":`, h.Segment)
+	b = appendInt(b, `,"size":`, h.Size)
+	b = appendInt(b, `,"seq":`, h.Seq)
+	b = append(append(append(b, `,"hash":"`...), h.Hash...), `"}`...)
+	for n := len(b); n < headSize; n++ {
 		raw[n] = ' '
 	}
 	raw[headSize-1] = '\n'
@@ -73,14 +78,16 @@ func (h head) raw() (raw rawHead) {
 
 // lock polls, since a blocked call could not give up on a holder that is stopped.
 func lock(f *os.File) error {
-	start := time.Now()
+	var waited time.Duration
 	for pause := 10 * time.Microsecond; ; pause = min(2*pause, time.Millisecond) {
 		if ok, err := tryLock(f); ok || err != nil {
 			return os.NewSyscallError("lock", err)
 		}
-		if time.Since(start) > lockWait {
+		if waited > lockWait {
 			return fmt.Errorf("another Bulkhead process, perhaps a suspended one, has held its lock for %v", lockWait)
 		}
+		start := time.Now()
 		time.Sleep(pause)
+		waited += time.Since(start)
 	}
 }

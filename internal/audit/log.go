@@ -1,7 +1,6 @@
 package audit
 
 import (
-	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -28,6 +27,7 @@ type Log struct {
 	mu       sync.Mutex
 	closed   bool
 	headFile *os.File
+	headPage *quick.Page
 	headInfo fs.FileInfo
 	head     head
 	rawHead  rawHead // what head was parsed from
@@ -35,7 +35,7 @@ type Log struct {
 	fileInfo fs.FileInfo
 	segment  int64 // which one file is
 	checked  time.Time
-	buf      bytes.Buffer
+	encoder  encoder
 }
 
 // Open makes dir if need be. It reads nothing, however long the log is.
@@ -65,6 +65,7 @@ func (l *Log) Close() error {
 		return nil
 	}
 	l.closed = true
+	l.headPage.Close()
 	return errors.Join(l.closeSegment(), l.headFile.Close())
 }
 
@@ -110,9 +111,10 @@ func (l *Log) openHead() error {
 		return err
 	}
 	if l.headFile != nil {
+		l.headPage.Close()
 		l.headFile.Close()
 	}
-	l.headFile, l.headInfo = f, info
+	l.headFile, l.headPage, l.headInfo = f, quick.NewPage(f), info
 	return nil
 }
 
@@ -139,7 +141,7 @@ func inPlace(f *os.File, opened fs.FileInfo) bool {
 }
 
 func (l *Log) loadHead() error {
-	raw, err := readHead(l.headFile)
+	raw, err := readHead(l.headPage)
 	if err != nil || raw == l.rawHead && l.head.V != 0 {
 		return err
 	}
@@ -155,7 +157,7 @@ func (l *Log) loadHead() error {
 
 func (l *Log) setHead(h head) error {
 	raw := h.raw()
-	if _, err := quick.WriteAt(l.headFile, raw[:], 0); err != nil {
+	if err := l.headPage.Write(raw[:]); err != nil {
 		return err
 	}
 	l.head, l.rawHead = h, raw
@@ -180,11 +182,7 @@ func (l *Log) findEnd() (err error) {
 
 // write puts r at the head. On a failure the file goes back to its size.
 func (l *Log) write(r Record, size int64) error {
-	l.buf.Reset()
-	if err := encode(&l.buf, l.head, r); err != nil {
-		return err
-	}
-	line := l.buf.Bytes()
+	line := l.encoder.encode(l.head, time.Now(), r)
 	if _, err := quick.WriteAt(l.file, line, l.head.Size); err != nil {
 		_ = l.file.Truncate(size)
 		return err

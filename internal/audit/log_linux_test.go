@@ -38,3 +38,16 @@ func TestAFolderMovedAwayStartsANewChain(t *testing.T) {
 	wantIntact(t, dir+".old", 3, 0)
 	wantIntact(t, dir, 2, 0)
 }
+
+func TestAHeadThatIsCutShortUnderAWriterIsRebuilt(t *testing.T) {
+	for _, size := range []int64{0, 10} {
+		dir := t.TempDir()
+		l := open(t, dir)
+		fill(t, l, 3)
+		must(t, os.Truncate(filepath.Join(dir, headName), size))
+		fill(t, l, 3)
+		if report, err := Verify(dir); err != nil || len(report.Problems) > 0 || len(report.Notes) != 1 || report.Records != 7 {
+			t.Errorf("cut to %d bytes: %+v, %v", size, report, err)
+		}
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/quick"
 )
 
 // Line is one line of the log.
@@ -110,7 +111,7 @@ func (s *snapshot) open(dir string) error {
 		defer headFile.Close()
 		if err = lock(headFile); err == nil {
 			defer unlock(headFile)
-			s.head, err = readHead(headFile)
+			s.head, err = readHead(quick.NewPage(headFile))
 		}
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -6,11 +6,9 @@
 package audit
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"time"
 
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -21,8 +19,6 @@ const (
 	maxText       = 2048
 	// maxLine is above any record, even one whose every byte needs an escape.
 	maxLine = 64 << 10
-	// timeLayout has a fixed width, so that times sort as text.
-	timeLayout = "2006-01-02T15:04:05.000000Z"
 )
 
 // MaxCalls is how many calls a caller may name in one record.
@@ -97,13 +93,6 @@ func (r Record) bounded() Record {
 		*s = text.Cut(*s, maxText)
 	}
 	return r
-}
-
-// encode appends the line that puts r after h.
-func encode(buf *bytes.Buffer, h head, r Record) error {
-	enc := json.NewEncoder(buf)
-	enc.SetEscapeHTML(false)
-	return enc.Encode(Entry{V: formatVersion, Seq: h.Seq + 1, Prev: h.Hash, Time: time.Now().UTC().Format(timeLayout), Record: r.bounded()})
 }
 
 func decode(line []byte) (Entry, bool) {

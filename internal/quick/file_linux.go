@@ -8,27 +8,14 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Whatever doesn't succeed whole is done again by package os, which words the error.
-
-// ReadAt is f.ReadAt, for a regular file.
-func ReadAt(f *os.File, p []byte, offset int64) (int, error) {
-	if whole(unix.SYS_PREAD64, f, p, offset) {
-		return len(p), nil
-	}
-	return f.ReadAt(p, offset)
-}
-
-// WriteAt is f.WriteAt, for a regular file.
+// WriteAt is f.WriteAt, for a regular file. What doesn't succeed whole is done
+// again by package os, which words the error.
 func WriteAt(f *os.File, p []byte, offset int64) (int, error) {
-	if whole(unix.SYS_PWRITE64, f, p, offset) {
+	n, _, errno := unix.RawSyscall6(unix.SYS_PWRITE64, f.Fd(), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), uintptr(offset), 0, 0)
+	if errno == 0 && int(n) == len(p) {
 		return len(p), nil
 	}
 	return f.WriteAt(p, offset)
-}
-
-func whole(call uintptr, f *os.File, p []byte, offset int64) bool {
-	n, _, errno := unix.RawSyscall6(call, f.Fd(), uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)), uintptr(offset), 0, 0)
-	return errno == 0 && int(n) == len(p)
 }
 
 // Size is the length of a regular file.
