@@ -24,11 +24,12 @@ type Spec struct {
 const specFields, entryFields = 9, 9
 
 // Frame encodes the spec. No argument or variable can hold a NUL, so that ends each.
+// To a guest, a granted socket is one more mount whose sockets work.
 func (s Spec) Frame() Frame {
 	f := New(Build, s.Path, s.Dir, joinNUL(s.Args), joinNUL(s.Env), strconv.FormatInt(s.ScratchSize, 10),
 		s.Resolver, flag(s.Subprocess), flag(s.UnixSockets), strconv.Itoa(s.User))
 	for _, e := range s.Entries {
-		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private), strconv.FormatInt(e.Size, 10), flag(e.NoExec), e.Source)
+		f.Fields = append(f.Fields, string(e.Kind), e.Path, e.Data, flag(e.Dir), flag(e.Writable), flag(e.Private || e.Socket), strconv.FormatInt(e.Size, 10), flag(e.NoExec), e.Source)
 	}
 	return f
 }

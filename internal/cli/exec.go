@@ -77,6 +77,9 @@ func execute(ctx context.Context, m *manifest.Manifest) error {
 			c.Wait()
 			return exitStatus(fault.ExitTimeout)
 		case <-c.Done():
+			if hint := c.Wait().Hint; hint != "" {
+				host.Notify(m.Name + ": " + hint)
+			}
 			if status := c.Wait().Status; status != 0 {
 				return exitStatus(status)
 			}

@@ -52,6 +52,9 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 	if err := Enforceable(m); err != nil {
 		return nil, err
 	}
+	if err := admitGrants(m); err != nil {
+		return nil, err
+	}
 	if InPod(m) {
 		return kubernetes.Backend{}, kubernetes.Admit(m)
 	}

@@ -51,6 +51,7 @@ type Compartment struct {
 	network  *network
 	process  backend.Process
 	cleanUps []func()
+	hints    hints
 	// started is closed once process is set, and done when all is over.
 	started, done chan struct{}
 
@@ -66,6 +67,8 @@ type Exit struct {
 	Causes []string
 	// Limits names those limits, as Report was told them.
 	Limits []string
+	// Hint is a change of grants that may mend a failure.
+	Hint string
 }
 
 func (e Exit) String() string {
@@ -117,6 +120,11 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 	if err := c.record(audit.Record{Event: audit.Connect, Code: string(Isolation(m))}); err != nil {
 		return nil, err
 	}
+	c.hints.manifest = m
+	if err := c.watchGit(spec.View); err != nil {
+		c.recordRefusal(err)
+		return nil, err
+	}
 	if c.process, err = chosen.Start(ctx, spec); err != nil {
 		c.recordRefusal(err)
 		return nil, err
@@ -137,7 +145,7 @@ func (c *Compartment) finish() {
 	status := c.process.Wait()
 	c.cleanUp()
 	c.mu.Lock()
-	c.exit.Status = status
+	c.exit.Status, c.exit.Hint = status, c.hints.forExit(status)
 	reason := c.exit.String()
 	c.mu.Unlock()
 	c.recordOrSay(audit.Record{Event: audit.Disconnect, Code: "exited", Reason: reason})

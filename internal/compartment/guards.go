@@ -11,12 +11,12 @@ import (
 	"github.com/bulkhead/bulkhead/internal/view"
 )
 
-// watchGuards stops the command if the host replaces a single file that the
-// view hides or protects: the kernel then drops what covered it.
+// watchGuards stops the command if the host replaces a single file, or a fleeting
+// folder, that the view hides or protects: the kernel then drops what covered it.
 func (c *Compartment) watchGuards(v view.View) error {
 	covered := map[string]fs.FileInfo{}
 	for _, e := range v.Entries {
-		if e.Guard && !e.Dir {
+		if e.Guard && (!e.Dir || e.Fleeting) {
 			covered[e.Host()] = e.Covers
 		}
 	}

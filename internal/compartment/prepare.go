@@ -36,23 +36,17 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		env["PATH"] = strings.Join(append(slices.Clone(prog.Bin), path), separator)
 	}
 	env.Add(prog.Env...)
-	for name, s := range m.Secrets {
-		if !s.Expose {
-			continue
-		}
-		value, err := c.secrets[name].Get(ctx)
-		if err != nil {
-			return spec, err
-		}
-		env[name] = value
+	secretFiles, err := c.exposeSecrets(ctx, m, env)
+	if err != nil {
+		return spec, err
 	}
 	if Isolation(m) == manifest.Process {
 		c.notify(process.Warning)
+		spec.Args = c.fillInSecrets(m, slices.Clone(prog.Args), env)
 		spec.Env = env.Pairs()
 		return spec, nil
 	}
 
-	var err error
 	if c.network, err = c.openNetwork(m, env); err != nil {
 		return spec, err
 	}
@@ -60,13 +54,13 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		c.notify(filter.Warning)
 		spec.Filter = c.attachFilter
 	}
-	request := view.Request{Manifest: m, Program: prog, Dirs: c.host.Dirs, Files: c.network.files}
+	request := view.Request{Manifest: m, Program: prog, Dirs: c.host.Dirs, Files: c.network.files, Secrets: secretFiles}
 	if !opts.Throwaway {
 		request.Home = HomeName(m, prog)
 	}
 	if InPod(m) {
 		spec.View = kubernetes.View(m, prog.Dir, request.Files)
-	} else if spec.View, err = view.Plan(request); err != nil {
+	} else if spec.View, err = Plan(request); err != nil {
 		return spec, err
 	}
 	for _, warning := range spec.View.Warnings {
@@ -76,10 +70,21 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		env["HOME"] = spec.View.Home
 	}
 	maps.Copy(env, catalog.Env(m, spec.View.Home))
+	defaults := maps.Clone(spec.View.Env)
+	for name, below := range prog.HomeEnv {
+		defaults[name] = spec.View.Home + "/" + below
+	}
+	for name, value := range defaults {
+		if _, stated := m.Env[name]; !stated {
+			env[name] = value
+		}
+	}
+	c.hints.view = spec.View
 	spec.Path, spec.Args = spec.View.Word(prog.Path), slices.Clone(prog.Args)
 	for i, arg := range spec.Args {
 		spec.Args[i] = spec.View.Word(arg)
 	}
+	spec.Args = c.fillInSecrets(m, spec.Args, env)
 	spec.Env, spec.Egress = env.Pairs(), c.network.egress
 	return spec, nil
 }
@@ -101,6 +106,9 @@ func HomeName(m *manifest.Manifest, prog program.Program) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q%q%q%q%q%q%q%q", prog.Identity,
 		sorted(m.Filesystem.Read), sorted(m.Filesystem.Write), sorted(m.PassEnv), m.Env,
 		m.Network.Mode, sorted(m.Network.Allow), sorted(m.Network.Private), secrets))
+	if len(m.Filesystem.Git)+len(m.Sockets) > 0 {
+		sum = sha256.Sum256(fmt.Appendf(sum[:], "%q%q", sorted(m.Filesystem.Git), socketKinds(m)))
+	}
 	return fmt.Sprintf("%s@%x", m.Name, sum[:16])
 }
 

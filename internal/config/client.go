@@ -127,6 +127,9 @@ func (d *draft) clientVariable(name string) (string, error) {
 	case "pathSeparator", "/":
 		return string(os.PathSeparator), nil
 	}
+	if strings.HasPrefix(name, "secret:") {
+		return "${" + name + "}", nil
+	}
 	if strings.HasPrefix(name, "input:") {
 		return "", errors.New("only the client can ask for ${input:…}; use a secret, or ${env:NAME}")
 	}

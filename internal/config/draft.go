@@ -179,6 +179,7 @@ func (d *draft) finish() {
 			brokered = name
 		}
 	}
+	d.checkMentions()
 	d.Origin.StatesMode = d.has("network.mode")
 	switch n := &d.Network; {
 	case n.Mode == "" && (len(n.Allow) > 0 || brokered != "" || d.Remote != nil):

@@ -53,9 +53,13 @@ func Flags() []Flag {
 		{Name: "no-catalog", key: "catalog", Switch: true, negated: true, Help: "take no grants or settings from the catalog"},
 		{Name: "idle-timeout", key: "idle_timeout", Help: "stop the server after `DURATION` without a call"},
 		{Name: "pin", key: "tools.pin", Help: "the `STATE` of pinning: off lets tools, prompts and instructions change unseen"},
-		{Name: "socket", Reserved: true},
+		{Name: "git", key: "filesystem.git", Help: "let it write the repository at `PATH`, and commit to it (repeats)"},
+		{Name: "socket", key: "sockets", Help: "let it connect to the Unix socket at `PATH` (repeats)"},
+		{Name: "secret-file", Help: "hand over a copy of a file in memory, with its path in a variable, as `NAME=PATH` (repeats)"},
+		{Name: "aws-profile", Help: "hand over the AWS profile `NAME`, and no other"},
+		{Name: "kube-context", Help: "hand over the kubeconfig's context `NAME`, and no other"},
 		{Name: "publish", Reserved: true},
-		{Name: "dev", Switch: true, Reserved: true},
+		{Name: "dev", key: "dev", Switch: true, Help: "run a server that you are writing from the current folder's project"},
 	}
 }
 
@@ -128,6 +132,8 @@ func (f Flag) changes(value string) ([]change, error) {
 		return []change{to(value, strings.Split(f.key, ".")...)}, nil
 	case f.Name == kubernetesKey:
 		return kubernetesChange(value)
+	case f.Name == "secret-file", f.Name == "aws-profile", f.Name == "kube-context":
+		return f.fileSecret(value)
 	case f.Name == "env":
 		if name, value, ok := strings.Cut(value, "="); ok {
 			return []change{to(value, "env", name)}, checkVariable(name)

@@ -80,9 +80,9 @@ func TestFaultsInFlags(t *testing.T) {
 	_, err := FromFlags(c, "a b", []string{"x"}, grants("memory=lots", "read=", "allow=*.com", "secret=A", "secret=A=CANARY@a.test",
 		"env==CANARY", "env=B=CANARY", "env=B=CANARY2", "no-subprocess=maybe", "pids=0"))
 	refused(t, err, "10 faults", "--name:", "--memory:", "--read:", "--allow:", "names no host", "never by its value", "given twice", "--no-subprocess:", "--pids:")
-	m, err := FromFlags(c, "", nil, grants("socket=/a", "publish=80", "dev=true", "no-catalog=true", "pin=off"))
+	m, err := FromFlags(c, "", nil, grants("publish=80", "no-catalog=true", "pin=off"))
 	testbed.Must(t, err)
-	equal(t, m.Unenforced, []string{"--socket", "--publish", "--dev"})
+	equal(t, m.Unenforced, []string{"--publish"})
 }
 
 func TestDerivedNames(t *testing.T) {

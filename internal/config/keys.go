@@ -91,7 +91,7 @@ var keys = sync.OnceValue(func() []key {
 		{"unix_sockets", one, local, into(func(d *draft) *bool { return &d.UnixSockets }, parseBool)},
 		{"install.scripts", one, local, into(func(d *draft) *bool { return &d.Install.Scripts }, parseBool)},
 		{"idle_timeout", one, both, into(func(d *draft) *time.Duration { return &d.IdleTimeout }, parseDuration)},
-	}, secretKeys(), trustKeys(), catalogKeys(), installKeys(), toolKeys(), remoteKeys(), kubernetesKeys())
+	}, secretKeys(), grantKeys(), trustKeys(), catalogKeys(), installKeys(), toolKeys(), remoteKeys(), kubernetesKeys())
 })
 
 // section lists the keys one level below a path.

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
 // shellSyntax is what keeps a line from being split at its spaces.
@@ -67,7 +69,7 @@ func (d *draft) setEnv(name, value string) (err error) {
 		return err
 	}
 	if d.inFile {
-		if inner, ok := strings.CutPrefix(value, "${"); ok && strings.Index(inner, "}") == len(inner)-1 && value != projectVariable {
+		if inner, ok := strings.CutPrefix(value, "${"); ok && strings.Index(inner, "}") == len(inner)-1 && value != projectVariable && !strings.HasPrefix(value, manifest.SecretPrefix) {
 			return errors.New("variables are not expanded here; name it under pass_env or secrets")
 		}
 		value, err = d.caller.expand(value)

@@ -63,7 +63,7 @@ func sourceKeys(path string, s scope, source sourceOf) []key {
 		}
 		return nil
 	}}, {path + ".ttl", one, s, setTTL(source)}}
-	for _, kind := range []manifest.SourceKind{manifest.FromEnv, manifest.FromFile, manifest.FromKeyring, manifest.FromCommand} {
+	for _, kind := range []manifest.SourceKind{manifest.FromEnv, manifest.FromFile, manifest.FromKeyring, manifest.FromCommand, manifest.FromAWS, manifest.FromKube} {
 		k := key{path + "." + string(kind), one, s, func(d *draft, name, value string) error {
 			return d.setSource(source(d, name), kind, value)
 		}}
@@ -89,6 +89,11 @@ func (d *draft) setSource(s *manifest.Source, kind manifest.SourceKind, ref stri
 		if s.Ref, err = d.path(ref); err == nil {
 			d.Origin.SecretFiles = append(d.Origin.SecretFiles, s.Ref)
 		}
+	case manifest.FromAWS, manifest.FromKube:
+		if s.Ref = ref; ref == "" || strings.ContainsAny(ref, "\r\n") {
+			return errors.New("takes the name of one profile or context")
+		}
+		d.Origin.SecretFiles = append(d.Origin.SecretFiles, secret.SourceFiles(d.caller.Dirs, *s)...)
 	case manifest.FromCommand:
 		word, err := d.caller.expand(ref)
 		first, _, nested := strings.Cut(filepath.ToSlash(word), "/")
@@ -98,7 +103,7 @@ func (d *draft) setSource(s *manifest.Source, kind manifest.SourceKind, ref stri
 		s.Command = append(s.Command, word)
 		return err
 	default:
-		return errors.New("takes env:NAME, file:PATH, keyring:NAME or {command: [program, argument]}, never the secret itself")
+		return errors.New("takes env:NAME, file:PATH, keyring:NAME, aws:PROFILE, kube:CONTEXT or {command: [program, argument]}, never the secret itself")
 	}
 	return err
 }
@@ -137,6 +142,9 @@ func (d *draft) finishSecret(name string) manifest.Secret {
 	s, at := *d.secrets[name], "secrets."+name
 	if !d.has(at + ".from") {
 		s.From.Kind, s.From.Ref = manifest.FromEnv, name
+	}
+	if !d.finishFileSecret(at, &s) {
+		return s
 	}
 	if d.Remote != nil && !d.has(at+".hosts") && d.remoteHost != "" {
 		s.Hosts = []string{d.remoteHost}

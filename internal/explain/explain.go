@@ -16,6 +16,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/code"
 	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dev"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -50,6 +51,7 @@ type Report struct {
 	Subprocess  bool               `json:"subprocess"`
 	UnixSockets bool               `json:"unix_sockets"`
 	Catalog     []string           `json:"catalog,omitempty"`
+	Sockets     []string           `json:"sockets,omitempty"`
 	Warnings    []string           `json:"warnings,omitempty"`
 	// Refusal is set if a start would be refused.
 	Refusal *fault.Error `json:"refusal,omitempty"`
@@ -59,6 +61,7 @@ type Report struct {
 type Files struct {
 	Read     []string           `json:"read,omitempty"`
 	Write    []string           `json:"write,omitempty"`
+	Git      []string           `json:"git,omitempty"`
 	Mounts   []manifest.Mount   `json:"mounts,omitempty"`
 	Scratch  []manifest.Scratch `json:"scratch,omitempty"`
 	Claims   []manifest.Claim   `json:"claims,omitempty"`
@@ -67,6 +70,11 @@ type Files struct {
 	Hidden   []string           `json:"hidden,omitempty"`
 	Home     string             `json:"home,omitempty"`
 	Dir      string             `json:"dir,omitempty"`
+	// GitFolders come with Git. NoCommits lists the repositories whose .git is read-only.
+	GitFolders []string `json:"git_folders,omitempty"`
+	NoCommits  []string `json:"no_commits,omitempty"`
+	// InHome maps paths below the private home to the grants that appear there.
+	InHome map[string]string `json:"in_home,omitempty"`
 }
 
 // Env names the variables that a server gets, and those of this process that it doesn't.
@@ -83,6 +91,7 @@ type Secret struct {
 	Header  string   `json:"header,omitempty"`
 	Query   string   `json:"query,omitempty"`
 	Exposed bool     `json:"exposed"`
+	AsFile  bool     `json:"as_file,omitempty"`
 }
 
 // Limits are those in force, defaults included.
@@ -105,6 +114,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}
 	r.addSecrets(m)
+	r.Sockets, r.Warnings = m.Sockets, append(r.Warnings, compartment.ArgumentWarnings(m)...)
 	r.Catalog = catalog.Notices(m)
 	r.refuse(compartment.Enforceable(m))
 	if m.Remote != nil {
@@ -157,11 +167,13 @@ func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, er
 		agent, _, err := runner.Agent(m)
 		return agent, err
 	}
-	status, err := install.Describe(d, m)
-	if r.Image = status.Image; status.Launcher != "" {
-		r.Package = status.String()
-	}
-	prog := status.Program
+	prog, err := dev.Program(m, func() (program.Program, error) {
+		status, err := install.Describe(d, m)
+		if r.Image = status.Image; status.Launcher != "" {
+			r.Package = status.String()
+		}
+		return status.Program, err
+	})
 	if err == nil {
 		prog, err = catalog.Adapt(m, prog)
 	}
@@ -178,10 +190,11 @@ func (r *Report) addFiles(d dirs.Dirs, m *manifest.Manifest, prog program.Progra
 		return nil
 	}
 	// Planned with a throwaway home, so that explaining makes none.
-	v, err := view.Plan(view.Request{Manifest: m, Program: prog, Dirs: d})
+	v, err := compartment.Plan(view.Request{Manifest: m, Program: prog, Dirs: d, Preview: true})
 	if err != nil {
 		return err
 	}
+	r.addGrants(m, v)
 	r.Files.ReadOnly, r.Files.Hidden = v.Guarded(view.Bind), v.Guarded(view.Hide)
 	r.Files.Home = filepath.Join(filepath.Dir(v.Home), compartment.HomeName(m, prog))
 	if r.Files.Dir = v.Dir; v.Dir == v.Home {
@@ -202,7 +215,7 @@ func (r *Report) addSecrets(m *manifest.Manifest) {
 			ref = s.From.Command[0]
 		}
 		r.Secrets = append(r.Secrets, Secret{Name: name, From: string(s.From.Kind) + ":" + cmp.Or(ref, name),
-			Hosts: s.Hosts, Header: s.Header, Query: s.Query, Exposed: s.Expose})
+			Hosts: s.Hosts, Header: s.Header, Query: s.Query, Exposed: s.Expose, AsFile: s.AsFile})
 		if s.Expose {
 			r.Warnings = append(r.Warnings, name+" is exposed: the server holds its real value, and can send it wherever it can reach")
 		}

@@ -51,6 +51,7 @@ func (r Report) String() string {
 		}
 		p.row("reads", orNothing(paths[false])...)
 		p.row("writes", orNothing(paths[true])...)
+		f.grants(p)
 		p.row("read-only", shorten(f.ReadOnly)...)
 		p.row("hidden", shorten(f.Hidden)...)
 		p.row("own program", f.Program...)
@@ -90,7 +91,7 @@ func (r Report) network(p *page) {
 	for _, s := range r.Secrets {
 		use := "brokered toward " + strings.Join(s.Hosts, ", ")
 		if s.Exposed {
-			use = "exposed"
+			use = map[bool]string{false: "exposed", true: "exposed, as a file in memory"}[s.AsFile]
 		} else if len(s.Hosts) == 0 {
 			use = "sent to the server's URL"
 		}
@@ -115,6 +116,7 @@ func (r Report) limits(p *page) {
 	}
 	if r.Files != nil && r.Isolation != manifest.WASM {
 		p.row("unix sockets", map[bool]string{true: "its own, and those below its grants", false: "only its own"}[r.UnixSockets])
+		p.row("and also", r.Sockets...)
 	}
 }
 

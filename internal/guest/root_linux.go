@@ -16,7 +16,7 @@ import (
 type root struct {
 	fd       int
 	inMemory map[uint64]bool // the mounts that are the sandbox's own tmpfs
-	private  map[uint64]bool // the mounts where Unix sockets are the server's own
+	private  map[uint64]bool // the mounts where Unix sockets are the server's own, or granted
 	toSeal   []int           // made read-only once all is in place
 	measured []int           // /proc, then the scratch folders: what a watchdog reads
 	// keepIn, if set, is a folder where stand-in files keep a name: one that has none can't be mounted again.
@@ -83,6 +83,8 @@ func (r *root) add(e view.Entry, scratchSize int64) error {
 	switch {
 	case e.Kind == view.Link:
 		return r.link(e.Path, e.Data)
+	case e.Kind == view.File && e.Private:
+		return r.file(e.Path, e.Data, 0o400)
 	case e.Kind == view.File:
 		return r.file(e.Path, e.Data, 0o644)
 	case e.Kind == view.Hide && !e.Dir:

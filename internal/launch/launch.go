@@ -9,8 +9,10 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dev"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/program"
 )
 
 // Command starts the manifest's command with the given options, less the program.
@@ -22,7 +24,8 @@ func Command(ctx context.Context, host compartment.Host, opts compartment.Option
 	if err != nil {
 		return nil, err
 	}
-	if opts.Program, err = install.Resolve(ctx, host, opts.Manifest); err != nil {
+	installed := func() (program.Program, error) { return install.Resolve(ctx, host, opts.Manifest) }
+	if opts.Program, err = dev.Program(opts.Manifest, installed); err != nil {
 		return nil, err
 	}
 	return compartment.Start(ctx, host, opts)

@@ -40,9 +40,11 @@ type Manifest struct {
 	Limits      Limits            `json:"limits"`
 	Subprocess  bool              `json:"subprocess"`
 	UnixSockets bool              `json:"unix_sockets"`
-	Install     Install           `json:"install"`
-	Container   ContainerOptions  `json:"container,omitzero"`
-	Kubernetes  KubernetesOptions `json:"kubernetes,omitzero"`
+	// Sockets lists the host's Unix sockets that it may connect to.
+	Sockets    []string          `json:"sockets,omitempty"`
+	Install    Install           `json:"install"`
+	Container  ContainerOptions  `json:"container,omitzero"`
+	Kubernetes KubernetesOptions `json:"kubernetes,omitzero"`
 	// IdleTimeout stops a server that has had no call for so long. Zero keeps it running.
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 	// Dev is for a server that is being written: what differs from its pins is reported, and not held.
@@ -100,6 +102,8 @@ const (
 type Filesystem struct {
 	Read  []string `json:"read,omitempty"`
 	Write []string `json:"write,omitempty"`
+	// Git lists the repositories that it may commit to. One counts only if it is in Write too.
+	Git []string `json:"git,omitempty"`
 	// Mounts need an image.
 	Mounts []Mount `json:"mounts,omitempty"`
 	// Scratch, if set, takes the place of the usual folders in memory and of the home, which is then /tmp.

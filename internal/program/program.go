@@ -17,7 +17,7 @@ type Program struct {
 	// Image is set if the program runs on an image's system folders, not the
 	// host's. Path is then a path there, or a name to look up there.
 	Image string `json:"image,omitempty"`
-	// Dir is set if it must start in a folder of that image's.
+	// Dir is set if it must start in a folder of that image's, or of its project.
 	Dir string `json:"dir,omitempty"`
 	// Runtime lists the files and folders, beyond the system's, that the
 	// program runs from: an interpreter's prefix, an installed package. They
@@ -30,6 +30,8 @@ type Program struct {
 	Bin []string `json:"bin,omitempty"`
 	// Env holds NAME=VALUE pairs that the program can't run without.
 	Env []string `json:"-"`
+	// HomeEnv maps more variables to paths below the private home.
+	HomeEnv map[string]string `json:"-"`
 	// Identity names what runs, and stays the same when a package's version
 	// or an interpreter's location changes. It keys the private home.
 	Identity []string `json:"-"`

@@ -27,7 +27,11 @@ func (s Set) MaskWriter(w io.Writer) io.WriteCloser { return &maskWriter{set: s,
 func (s Set) patterns() []string {
 	var all []string
 	for _, v := range s {
-		for _, value := range v.known() {
+		values := v.known()
+		if v.parts != nil {
+			values = slices.Concat(values, v.parts())
+		}
+		for _, value := range values {
 			if strings.TrimSpace(value) == "" {
 				continue
 			}

@@ -10,6 +10,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -61,6 +62,8 @@ type Value struct {
 	// The text is held by closures, which reflection can't look into.
 	get   func(context.Context) (string, error)
 	known func() []string
+	// parts lists the credentials inside a secret that is a file, once that has been read.
+	parts func() []string
 }
 
 // Get returns the secret, and reads it again first if its ttl has passed. A
@@ -130,7 +133,11 @@ func newValue(d dirs.Dirs, name string, s manifest.Secret) *Value {
 		}
 		return last.Load().result()
 	}
-	return &Value{get: get, known: func() []string { return last.Load().values }}
+	v := &Value{get: get, known: func() []string { return last.Load().values }}
+	if s.AsFile {
+		v.parts = sync.OnceValue(func() []string { return credentialsIn(v.known()) })
+	}
+	return v
 }
 
 // named says which secret err is about.

@@ -23,6 +23,9 @@ func unreadable(format string, args ...any) *fault.Error {
 
 // read fetches a secret and checks that it can go where it is meant to.
 func read(ctx context.Context, d dirs.Dirs, s manifest.Secret) (string, error) {
+	if s.AsFile {
+		return readAsFile(ctx, d, s.From)
+	}
 	value, err := fetch(ctx, d, s.From)
 	switch {
 	case err != nil:

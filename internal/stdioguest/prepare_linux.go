@@ -61,7 +61,7 @@ func eraseEnvironment() {
 func writeFiles(entries []view.Entry) error {
 	for _, e := range entries {
 		if e.Kind == view.File {
-			if err := os.WriteFile(e.Path, []byte(e.Data), 0o444); err != nil {
+			if err := os.WriteFile(e.Path, []byte(e.Data), map[bool]os.FileMode{false: 0o444, true: 0o400}[e.Private]); err != nil {
 				return err
 			}
 		}

@@ -96,7 +96,7 @@ func (p *planner) seal() error {
 func onDrives(entries []Entry) {
 	for i, e := range entries {
 		if inside := Inside(e.Path); inside != e.Path {
-			entries[i].Source, entries[i].Path = e.Path, inside
+			entries[i].Source, entries[i].Path = e.Host(), inside
 		}
 		if e.Kind == Link {
 			entries[i].Data = strings.ReplaceAll(Inside(e.Data), `\`, "/")

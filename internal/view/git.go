@@ -23,7 +23,18 @@ func gitFolders(dir string) []string {
 
 // pointer returns the path that a file in dir holds after prefix, or nothing.
 func pointer(dir, name, prefix string) string {
-	file := dir + separator + name
+	path, ok := strings.CutPrefix(strings.TrimRight(readStart(dir+separator+name, 4096), "\r\n"), prefix)
+	switch {
+	case !ok || path == "":
+		return ""
+	case filepath.IsAbs(path):
+		return path
+	}
+	return dir + separator + path // not cleaned, as .. may follow a symlink
+}
+
+// readStart returns the start of a regular file, or nothing.
+func readStart(file string, most int64) string {
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
@@ -33,13 +44,6 @@ func pointer(dir, name, prefix string) string {
 		return ""
 	}
 	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, 4096))
-	path, ok := strings.CutPrefix(strings.TrimRight(string(data), "\r\n"), prefix)
-	switch {
-	case !ok || path == "":
-		return ""
-	case filepath.IsAbs(path):
-		return path
-	}
-	return dir + separator + path // not cleaned, as .. may follow a symlink
+	data, _ := io.ReadAll(io.LimitReader(f, most))
+	return string(data)
 }

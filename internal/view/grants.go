@@ -16,6 +16,8 @@ type grant struct {
 	named    string
 	writable bool
 	target   string // of a mount
+	// socket is set for one to connect to, and git for a git folder that a repository brings.
+	socket, git bool
 }
 
 func refuse(g grant, format string, args ...any) *fault.Error {
@@ -37,12 +39,21 @@ func (p *planner) addGrants() error {
 			asked = slices.Insert(asked, 0, g)
 		}
 	}
+	for _, path := range p.Manifest.Sockets {
+		asked = append(asked, grant{named: path, socket: true})
+	}
 	for _, g := range asked {
 		if why := otherName(p.system, g.named); why != "" {
 			return refuse(g, "%s", why).Fix("grant a folder of a local disk, by its usual path")
 		}
 		var err error
 		if g.route, err = trace(g.named); errors.Is(err, fs.ErrNotExist) {
+			if g.socket {
+				return refuse(g, "there is no such socket").Fix("check the spelling, or start its program first")
+			}
+			if sqliteName(g.named) {
+				return p.needsFolder(g, filepath.Dir(g.named), "it does not exist, and a SQLite database needs its folder for its journal")
+			}
 			return refuse(g, "it does not exist").Fix("check the spelling, or create it first")
 		} else if err != nil {
 			return refuse(g, "%w", err).Fix("grant a path that you can open")
@@ -54,6 +65,9 @@ func (p *planner) addGrants() error {
 			p.grants = append(p.grants, g)
 		}
 	}
+	if err := p.addRepositories(); err != nil {
+		return err
+	}
 	slices.SortStableFunc(p.grants, func(a, b grant) int { return strings.Compare(a.real, b.real) })
 	for _, g := range p.grants {
 		if err := p.check(g); err != nil {
@@ -62,9 +76,16 @@ func (p *planner) addGrants() error {
 		if inPlace(g) {
 			p.tree.addLinks(g.route)
 		}
-		if !slices.Contains(p.homes, g.real) {
+		var err error
+		switch {
+		case g.socket:
+			err = p.addSocket(g)
+		case slices.Contains(p.homes, g.real):
+			err = p.addUserHome(g)
+		default:
 			p.tree[g.real] = Entry{Kind: Bind, Path: g.real, Dir: g.dir, Writable: g.writable}
-		} else if err := p.addUserHome(g); err != nil {
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -85,8 +106,8 @@ func (p *planner) check(g grant) error {
 	if withinAny(g.real, "/proc", "/dev") && !within(g.real, "/dev/shm") || g.writable && within(g.real, "/sys") {
 		return refuse(g, "it is the kernel's own interface, and would open the host to the server").Fix("grant ordinary files and folders")
 	}
-	if g.info.Mode()&(fs.ModeSocket|fs.ModeDevice) != 0 && !p.Manifest.UnixSockets {
-		return refuse(g, "it is a socket or a device, and a grant gives no use of those").Fix("for a Unix socket, also set unix_sockets: true (--unix-sockets)")
+	if g.info.Mode()&(fs.ModeSocket|fs.ModeDevice) != 0 && !p.Manifest.UnixSockets && !g.socket {
+		return refuse(g, "it is a socket or a device, and a grant gives no use of those").Fix("grant a Unix socket under sockets (--socket) instead")
 	}
 	if p.own.holds(g.route) {
 		return refuse(g, "it is part of Bulkhead's own config or state, which no server sees").Fix("keep the server's files in another folder")
@@ -97,10 +118,10 @@ func (p *planner) check(g grant) error {
 	if link, ok := p.redirected(g.route); ok {
 		return refuse(g, "it goes through the symlink %s, which the server itself can change", link).Fix("grant the place that you mean by its real path: %s", g.real)
 	}
-	if what := sensitive(g.real, g.writable); what != "" {
+	if what := sensitive(g.real, g.writable); what != "" && !g.git {
 		p.warn("%s is granted by name, and %s", g.named, what)
 	}
-	return nil
+	return p.checkSQLite(g)
 }
 
 // redirected finds a symlink on the route that an earlier run of the server

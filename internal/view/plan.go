@@ -24,6 +24,10 @@ type Request struct {
 	Home string
 	// Files maps paths to the content that Bulkhead supplies.
 	Files map[string]string
+	// Secrets is Files for credentials. They lie in one folder, which is in memory on every backend.
+	Secrets map[string]string
+	// Preview is set if nothing will run on the plan, so that nothing is made in a grant.
+	Preview bool
 }
 
 type planner struct {
@@ -35,6 +39,10 @@ type planner struct {
 	grants   []grant
 	searched int
 	warnings []string
+	env      map[string]string
+	// checkouts are granted for commits, each under the identity of the same index.
+	checkouts  []checkout
+	identities []gitSettings
 }
 
 // Plan decides what a sandbox sees, or refuses a grant that can't be given safely.
@@ -42,7 +50,7 @@ type planner struct {
 func Plan(req Request) (View, error) { return planOn(runtime.GOOS, req) }
 
 func planOn(system string, req Request) (View, error) {
-	p := &planner{Request: req, system: system, tree: tree{}}
+	p := &planner{Request: req, system: system, tree: tree{}, env: map[string]string{}}
 	for _, home := range []string{req.Dirs.UserHome, dirs.AccountHome()} {
 		if r, err := trace(home); err == nil && !isRoot(r.real) && !slices.Contains(p.homes, r.real) {
 			p.homes = append(p.homes, r.real)
@@ -52,7 +60,7 @@ func planOn(system string, req Request) (View, error) {
 		p.addSystem()
 	}
 	p.addScratch()
-	for _, step := range []func() error{p.findOwn, p.addGrants, p.addProjects, p.guardOwn, p.addRuntime} {
+	for _, step := range []func() error{p.findOwn, p.addGrants, p.guardRepositories, p.addProjects, p.guardOwn, p.addRuntime} {
 		if err := step(); err != nil {
 			return View{}, err
 		}
@@ -64,13 +72,20 @@ func planOn(system string, req Request) (View, error) {
 		}
 	}
 	p.tree.pin()
-	dir, moved := p.startDir(), p.takeMounts()
+	dir, links, moved := p.startDir(), p.homeLinks(), p.takeMounts()
 	home, err := p.addHome()
 	if err != nil {
 		return View{}, err
 	}
+	if p.Manifest.Filesystem.Scratch == nil {
+		p.linkHome(home, links)
+	}
 	if !p.Program.Module {
 		p.addFiles(home)
+		p.addGitConfig()
+	}
+	for path, data := range p.Secrets {
+		p.tree[path] = Entry{Kind: File, Path: path, Data: data, Private: true}
 	}
 	p.tree.pin()
 	entries := p.tree.sorted()
@@ -83,7 +98,12 @@ func planOn(system string, req Request) (View, error) {
 	}
 	entries = append(entries, moved...)
 	slices.SortFunc(entries, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
-	return View{Entries: entries, Home: Inside(home), Dir: Inside(cmp.Or(p.Program.Dir, dir, home)), Warnings: p.warnings}, nil
+	v := View{Entries: entries, Home: Inside(home), Dir: Inside(cmp.Or(p.Program.Dir, dir, home)), Warnings: p.warnings,
+		Env: p.env, GitFolders: p.gitFolders(), HomeLinks: links, granted: slices.Clone(p.Program.Projects)}
+	for _, g := range p.grants {
+		v.granted = append(v.granted, g.real)
+	}
+	return v, nil
 }
 
 func (p *planner) addHome() (string, error) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/fault"
-	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/secret"
 )
 
 // MaxFolders bounds the search of one sandbox's grants for what must be hidden or protected.
@@ -23,8 +23,9 @@ func (p *planner) guardGrants() error {
 	if p.Manifest.Origin.Install {
 		return nil
 	}
+	gitFolders := p.gitFolders()
 	for _, e := range p.tree.sorted() {
-		if e.Kind == Bind && e.Dir && p.granted(e.Path, anywhere) {
+		if e.Kind == Bind && e.Dir && p.granted(e.Path, anywhere) && !slices.Contains(gitFolders, e.Path) {
 			if err := p.search(e.Path, p.guardChildren); err != nil {
 				return err
 			}
@@ -144,9 +145,7 @@ func (p *planner) lay(r route, kind Kind) {
 func (p *planner) guardSecretFiles() {
 	files := slices.Clone(p.Manifest.Origin.SecretFiles)
 	for _, s := range p.Manifest.Secrets {
-		if s.From.Kind == manifest.FromFile {
-			files = append(files, s.From.Ref)
-		}
+		files = append(files, secret.SourceFiles(p.Dirs, s.From)...)
 	}
 	slices.Sort(files)
 	for _, file := range slices.Compact(files) {

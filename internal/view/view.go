@@ -2,7 +2,11 @@
 // each backend builds by its own means.
 package view
 
-import "io/fs"
+import (
+	"io/fs"
+	"path/filepath"
+	"slices"
+)
 
 // Kind says what appears at a path.
 type Kind string
@@ -29,10 +33,14 @@ type Entry struct {
 	// Size bounds a Scratch, in bytes; zero leaves that to the backend. NoExec keeps its files from being executed.
 	Size   int64 `json:",omitempty"`
 	NoExec bool  `json:",omitempty"`
-	// Private marks a folder of the server's own, where its Unix sockets work.
+	// Private marks a folder of the server's own, where its Unix sockets work, or a File that only its user may read.
 	Private bool
+	// Socket marks a Bind of a Unix socket that the server may connect to.
+	Socket bool `json:",omitempty"`
 	// Guard marks an entry that hides or protects a path inside a grant.
 	Guard bool
+	// Fleeting marks a Guard of a folder that the host may well remove and make again.
+	Fleeting bool `json:",omitempty"`
 	// Covers is the host's file that a Guard was planned for.
 	Covers fs.FileInfo `json:"-"`
 }
@@ -44,6 +52,36 @@ type View struct {
 	Dir     string // where the command starts
 	// Warnings are what a person should know about the grants.
 	Warnings []string
+	// Env holds the variables that lead programs to what is granted.
+	Env map[string]string
+	// GitFolders lists those that the server may write to.
+	GitFolders []string
+	HomeLinks  HomeLinks
+
+	granted []string
+}
+
+// Covers reports whether a path of the host's is granted, or is part of the server's own program.
+func (v View) Covers(path string) bool {
+	r, _ := trace(path)
+	t := tree{}
+	for _, e := range v.Entries {
+		t[e.Host()] = e
+	}
+	return t.shows(r.real) || slices.Contains(v.granted, r.real)
+}
+
+// ReadOnlyRepositories lists the working trees that the server may write to, and not commit in.
+func (v View) ReadOnlyRepositories() (trees []string) {
+	for _, e := range v.Entries {
+		if !e.Guard || e.Kind != Bind || e.Source != "" || filepath.Base(e.Path) != ".git" {
+			continue
+		}
+		if own, _ := trace(pointer(filepath.Dir(e.Path), ".git", "gitdir: ")); !slices.Contains(v.GitFolders, own.real) {
+			trees = append(trees, filepath.Dir(e.Path))
+		}
+	}
+	return trees
 }
 
 // Guarded lists the paths inside grants that are hidden, or else read-only.

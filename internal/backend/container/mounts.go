@@ -103,6 +103,9 @@ func (r *run) add(e view.Entry) (err error) {
 		if m.source, err = r.user.home(e.Host()); err == nil {
 			m.was, err = inspect(m.source)
 		}
+		if err == nil && m.source != e.Host() {
+			_, err = r.spec.View.HomeLinks.Make(m.source)
+		}
 	case e.Kind == view.Bind:
 		m.source = e.Host()
 		if m.was, err = inspect(m.source); e.Covers != nil {

@@ -104,7 +104,10 @@ func (s *sandbox) build(ctx context.Context) error {
 		return err
 	}
 	s.measured = measured
-	if started.Field(0) == "true" {
+	if started.Field(0) == "true" && len(m.Sockets) > 0 {
+		return fault.NoSandbox("not_enforced", "this system doesn't let Bulkhead check where Unix sockets lead, so it can't grant %s alone", m.Sockets[0]).
+			Fix("set unix_sockets: true (--unix-sockets), which also allows those below its other grants")
+	} else if started.Field(0) == "true" {
 		s.spec.Notify("this system doesn't let Bulkhead check where Unix sockets lead, so the server can make none; unix_sockets: true allows all that it can see")
 	}
 	return nil

@@ -64,13 +64,17 @@ func Start(ctx context.Context, host compartment.Host, m *manifest.Manifest, log
 }
 
 // Send implements transport.Server.
-func (s *Server) Send(m *wire.Message) error { return s.out.write(m.Line()) }
+func (s *Server) Send(m *wire.Message) error {
+	s.noteRoots(m)
+	return s.out.write(m.Line())
+}
 
 // Receive implements transport.Server.
 func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 	m, err := s.in.Read()
 	if err == nil {
 		s.inWidth.fit(s.running.Stdout, len(m.Line()))
+		s.noteFailure(m)
 		return m, "", nil
 	}
 	if bad, ok := errors.AsType[*wire.Invalid](err); ok {
@@ -88,6 +92,9 @@ func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 	reason := s.name + " ended with " + exit.String()
 	if len(tail) > 0 {
 		reason += "\n  its last lines on stderr:\n    " + strings.Join(tail[max(0, len(tail)-lastLines):], "\n    ")
+	}
+	if exit.Hint != "" {
+		s.notify(s.name + ": " + exit.Hint)
 	}
 	return nil, "", fault.New(exit.Status, CodeExited, "%s", reason)
 }
@@ -131,14 +138,14 @@ func (s *Server) Calls() *inflight.Set { return s.calls }
 
 // Watch returns a function that lists what has been blocked since.
 func (s *Server) Watch() (blocked func() []string) {
-	mark := s.running.Mark()
+	mark, writes := s.running.Mark(), s.running.RefusedWrites()
 	return func() (targets []string) {
 		for _, v := range s.running.DenialsSince(mark) {
 			if target := s.running.Mask(v.Target); !slices.Contains(targets, target) {
 				targets = append(targets, target)
 			}
 		}
-		return targets
+		return append(targets, s.running.RefusedWritesSince(writes)...)
 	}
 }
 

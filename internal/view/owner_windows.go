@@ -1,0 +1,5 @@
+package view
+
+import "os"
+
+func inheritOwner(*os.Root, string) {}
