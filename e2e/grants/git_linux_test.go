@@ -59,7 +59,8 @@ func TestRedirectionOfGitIsUndone(t *testing.T) {
 
 func TestWorktreesAndSubmodules(t *testing.T) {
 	w := newWorld(t)
-	main, library, linked := w.repository(w.home("main")), w.repository(w.home("library")), w.home("linked")
+	main, linked := w.repository(w.home("main")), w.home("linked")
+	w.repository(w.home("library"))
 	w.host(main, "sh", "-c", "git submodule -q add ../library lib && git commit -qm lib && git worktree add -q ../linked")
 
 	w.sh("cd "+linked+" && "+commit+" && ! ls ../main/first && for f in .git ../main/.git/config ../main/.git/hooks/x ../main/.git/worktrees/linked/commondir; do ! (echo >> $f) || exit 9; done", "--git", linked).Want(t, 0)

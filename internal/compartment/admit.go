@@ -31,7 +31,7 @@ func admitGrants(m *manifest.Manifest) error {
 	default:
 		return cannot("a socket", "this machine's can't be reached from there").Fix("use isolation: native, on Linux")
 	}
-	if m.Dev && (InImage(m) || kind == manifest.Kubernetes) {
+	if m.Dev && (InImage(m) || InPod(m)) {
 		return cannot("dev", "a project's tools and dependencies are built for this machine").Fix("use isolation: native or, without an image, gvisor")
 	}
 	if names := exposedInArguments(m); kind == manifest.WASM && len(names) > 0 {
@@ -39,7 +39,7 @@ func admitGrants(m *manifest.Manifest) error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
 		if m.Secrets[name].AsFile && kind == manifest.Process {
-			return cannot("the secret "+name+" as a file", "it has no private place in memory").Fix("use isolation: auto")
+			return cannot("the secret "+name+" as a file", "it has no private place in memory for one").Fix("use isolation: auto, or expose it as a variable")
 		}
 	}
 	return nil

@@ -57,7 +57,7 @@ func (c *Compartment) sayOnce(hint string) bool {
 // OfferedRoot tells the person if one of the client's roots is not granted.
 func (c *Compartment) OfferedRoot(uri string) {
 	u, err := url.Parse(uri)
-	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || c.hints.view.Entries == nil || len(u.Path) > 4096 {
+	if err != nil || u.Scheme != "file" || u.Host != "" && u.Host != "localhost" || c.hints.view.Entries == nil || InPod(c.hints.manifest) || len(u.Path) > 4096 {
 		return
 	}
 	path := u.Path

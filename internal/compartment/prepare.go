@@ -59,7 +59,8 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		request.Home = HomeName(m, prog)
 	}
 	if InPod(m) {
-		spec.View = kubernetes.View(m, prog.Dir, request.Files)
+		maps.Copy(secretFiles, request.Files)
+		spec.View = kubernetes.View(m, prog.Dir, secretFiles)
 	} else if spec.View, err = Plan(request); err != nil {
 		return spec, err
 	}
@@ -70,7 +71,8 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		env["HOME"] = spec.View.Home
 	}
 	maps.Copy(env, catalog.Env(m, spec.View.Home))
-	defaults := maps.Clone(spec.View.Env)
+	defaults := map[string]string{}
+	maps.Copy(defaults, spec.View.Env)
 	for name, below := range prog.HomeEnv {
 		defaults[name] = spec.View.Home + "/" + below
 	}
