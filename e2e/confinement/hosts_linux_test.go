@@ -15,7 +15,9 @@ func eachWithHosts(t *testing.T, test func(w *world, n *testbed.Net)) {
 	testbed.Binary(t)
 	testbed.Build(t, "./e2e/confinement/probe")
 	for _, s := range subjects() {
-		if s.engine != "" && os.Getuid() == 0 {
+		if s == inPod {
+			testbed.SharedCluster(t)
+		} else if s.engine != "" && os.Getuid() == 0 {
 			s.startEngine(t)
 		}
 	}

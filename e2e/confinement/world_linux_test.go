@@ -47,7 +47,13 @@ var fullSubjects []subject
 // isolated is set inside the namespaces of a test that has hosts of its own, where only one uid exists.
 var isolated bool
 
+// inPod is the subject of a process that is given a cluster. It suits only the tests that grant no files.
+var inPod = subject{name: "kubernetes", isolation: "kubernetes", traits: overStdio}
+
 func subjects() []subject {
+	if testbed.GivenCluster() != nil {
+		return []subject{inPod}
+	}
 	all := []subject{{name: "native", isolation: "native"}}
 	if os.Getuid() == 0 && !isolated {
 		all = append(all, subject{name: "native-unprivileged", isolation: "native", asNobody: true})
@@ -98,7 +104,9 @@ func each(t *testing.T, test func(w *world)) {
 			t.Parallel()
 			w := &world{t, testbed.NewUser(t), s, filepath.Join(programs.dir, "bulkhead"), filepath.Join(programs.dir, "probe")}
 			testbed.Must(t, os.Chmod(filepath.Dir(w.root()), 0o755))
-			if s.engine != "" {
+			if s == inPod {
+				testbed.SharedCluster(t).Use(w.User)
+			} else if s.engine != "" {
 				s.startEngine(t).Use(w.User)
 			} else if s.has(ownKernel) {
 				testbed.Tool(t, "runsc")
@@ -116,6 +124,9 @@ func (s subject) startEngine(t *testing.T) *testbed.Engine {
 
 // backend returns the flags that choose the subject.
 func (s subject) backend() []string {
+	if s == inPod {
+		return testbed.PodFlags()
+	}
 	if s.engine != "" {
 		return flags("--isolation", s.isolation, "--image", testbed.BusyBoxImage)
 	}
@@ -154,7 +165,11 @@ func (w *world) program(path string, args ...string) *exec.Cmd {
 }
 
 func (w *world) execArgs(grants []string, steps ...string) []string {
-	return slices.Concat(flags("exec"), w.backend(), grants, []string{"--", w.probe}, steps)
+	probe := w.probe
+	if w.subject == inPod {
+		probe = filepath.Base(probe)
+	}
+	return slices.Concat(flags("exec"), w.backend(), grants, []string{"--", probe}, steps)
 }
 
 func (w *world) confined(grants []string, steps ...string) *exec.Cmd {

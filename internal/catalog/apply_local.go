@@ -20,6 +20,9 @@ const (
 // addFolders grants the folders that the line names, and spells each in full:
 // the server has another home, and may start in another folder.
 func (p *plan) addFolders() {
+	if p.m.Isolation == manifest.Kubernetes {
+		return // they are the pod's, where only claims grant
+	}
 	for _, f := range p.entry.Folders {
 		for _, u := range p.args.uses(f.Flag) {
 			if u.value != "" {
@@ -93,7 +96,11 @@ func (p *plan) sourceOfSecret(variable string) bool {
 // checkFile refuses a file that the server would find empty, and then lose.
 func (p *plan) checkFile(variable, file string) {
 	unsaved := fault.New(fault.ExitUsage, "setting_not_granted", "%s names %s, and the server can't write its folder", variable, file)
-	if !filepath.IsAbs(file) {
+	if p.m.Isolation == manifest.Kubernetes {
+		if !slices.ContainsFunc(p.m.Kubernetes.Claims, func(c manifest.Claim) bool { return c.Writable && strings.HasPrefix(file, c.Path+"/") }) {
+			p.refuse(unsaved.Fix("put it in a claim of kubernetes.claims.write, or unset %s", variable))
+		}
+	} else if !filepath.IsAbs(file) {
 		p.refuse(unsaved.Fix("give a full path and grant its folder, or unset %s to keep the file in the server's private home", variable))
 	} else if !under(filepath.Dir(file), p.m.Filesystem.Write) {
 		p.refuse(unsaved.Fix("to allow it: %s; or unset %s to keep the file in the server's private home", p.m.HowToGrant("--write", filepath.Dir(file)), variable))

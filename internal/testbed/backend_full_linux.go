@@ -12,8 +12,22 @@ var backends = []Backend{
 	{Name: "gvisor-alone", OwnKernel: true},
 }
 
+// A process that is given a cluster tests that alone.
+func init() {
+	if GivenCluster() != nil {
+		backends = []Backend{{Name: "kubernetes", Engine: "kubernetes"}}
+	}
+}
+
 // prepare returns what gives a user the backend.
 func (b Backend) prepare(t *testing.T) func(*User) {
+	if b.Engine == "kubernetes" {
+		c := SharedCluster(t)
+		return func(u *User) {
+			u.Flags = PodFlags()
+			c.Use(u)
+		}
+	}
 	var flags []string
 	if b.OwnKernel {
 		Tool(t, "runsc")

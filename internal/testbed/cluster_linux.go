@@ -16,6 +16,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -32,6 +33,11 @@ const (
 	// GuestImage has Bulkhead and kubectl, as deploy/gateway.Dockerfile lays them out.
 	GuestImage = "localhost/bulkhead:test"
 
+	// PodImage, which a test that hands its cluster on imports, has node, curl and the confinement suite's probe.
+	PodImage = "localhost/programs:test"
+	// UnpluggedNamespace, which that test makes, admits the init-container fence.
+	UnpluggedNamespace = "unplugged"
+
 	clusterVariable = "BULKHEAD_TEST_CLUSTER"
 )
 
@@ -45,8 +51,35 @@ type Cluster struct {
 	leash  io.Closer
 }
 
-// StartCluster returns once the node is ready. The cluster ends with Stop, or with this process.
-func StartCluster(t testing.TB) *Cluster {
+var shared struct {
+	sync.Once
+	cluster *Cluster
+}
+
+// SharedCluster returns the one cluster of this test process and of those that it
+// starts. It ends with StopCluster, or with this process, however that ends.
+func SharedCluster(t testing.TB) *Cluster {
+	t.Helper()
+	shared.Do(func() {
+		if shared.cluster = GivenCluster(); shared.cluster == nil {
+			shared.cluster = startCluster(t)
+		}
+	})
+	if shared.cluster == nil {
+		Missing(t, "there is no cluster")
+	}
+	return shared.cluster
+}
+
+// StopCluster stops the shared cluster, and says if anything of it is left.
+func StopCluster() error {
+	if shared.cluster == nil || shared.cluster.keeper == nil {
+		return nil
+	}
+	return shared.cluster.stop()
+}
+
+func startCluster(t testing.TB) *Cluster {
 	t.Helper()
 	if os.Getuid() != 0 {
 		Missing(t, "starting a cluster takes root")
@@ -129,14 +162,21 @@ func (c *Cluster) await(t testing.TB, file, text string) {
 	}
 	logs, _ := filepath.Glob(c.Dir + "/*.log")
 	ends, _ := exec.Command("tail", append([]string{"-n", "8"}, logs...)...).Output()
-	c.Stop()
+	_ = c.stop()
 	t.Fatalf("the cluster doesn't start:\n%s", ends)
 }
 
-// Stop returns once all of the cluster is gone.
-func (c *Cluster) Stop() {
+// stop does to the keeper just what this process's death would.
+func (c *Cluster) stop() error {
+	groups, _ := os.ReadFile(c.Dir + "/cgroups")
 	c.leash.Close()
 	_ = c.keeper.Wait()
+	for _, path := range append(strings.Fields(string(groups)), c.Dir) {
+		if _, err := os.Stat(path); err == nil {
+			return fmt.Errorf("the cluster left %s behind", path)
+		}
+	}
+	return nil
 }
 
 func (c *Cluster) namespace(t testing.TB, kind string) string {
@@ -172,6 +212,11 @@ func (c *Cluster) env() []string {
 func (c *Cluster) Use(u *User) {
 	u.Env = slices.DeleteFunc(u.Env, func(pair string) bool { return strings.HasPrefix(pair, "PATH=") })
 	u.Env = slices.Concat(u.Env, c.env(), []string{"BULKHEAD_GUEST_IMAGE=" + GuestImage})
+}
+
+// PodFlags run a command in PodImage, behind the init-container fence.
+func PodFlags() []string {
+	return []string{"--isolation=kubernetes", "--image=" + PodImage, "--kubernetes=namespace=" + UnpluggedNamespace, "--kubernetes=fence=init-container"}
 }
 
 // Command prepares a call of kubectl.

@@ -69,6 +69,9 @@ func enginesEnv() (env []string) {
 	for name, e := range engines.shared {
 		env = append(env, engineVariable+name+"="+e.dir)
 	}
+	if shared.cluster != nil {
+		env = append(env, shared.cluster.Variable())
+	}
 	return env
 }
 
