@@ -14,12 +14,14 @@ import (
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway"
+	"github.com/bulkhead/bulkhead/internal/manage"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/status"
 )
 
 type serveFlags struct {
 	config, profile string
+	manage          bool
 	http            *httpFlags
 }
 
@@ -33,6 +35,7 @@ func serveCommand() *cobra.Command {
 	f := &serveFlags{http: addHTTPFlags(cmd)}
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "serve only the servers of the profile `NAME`")
+	cmd.Flags().BoolVar(&f.manage, "manage", false, "offer the agent tools to find, connect and inspect servers; a person approves whatever connects or widens")
 	refuseBadFlags(cmd, f.http)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		ctx := untilSignal(cmd.Context())
@@ -62,14 +65,15 @@ func (f *serveFlags) serve(ctx context.Context) error {
 	}
 	g := gateway.Many(s.instanceHost(), filepath.Join(s.host.Dirs.State, "lists"))
 	roster := &roster{profile: f.profile, gateway: g}
-	if err := roster.apply(cfg); err != nil {
+	apply := roster.applier(s, f.manage)
+	if err := apply(cfg); err != nil {
 		return refuse(ctx, f.http, err)
 	}
-	if len(g.Status()) == 0 {
+	if len(g.Status()) == 0 && !f.manage {
 		warn("there is no server to serve yet: add one to " + cfg.File)
 	}
 	live := &liveConfig{command: "serve", config: cfg}
-	go live.follow(ctx, roster.apply, s.board.Changed)
+	go live.follow(ctx, apply, s.board.Changed)
 	err = s.serve(g, f.http, func() status.Process {
 		p := live.describe()
 		if unfit := roster.unfit.Load(); unfit != nil {
@@ -92,7 +96,7 @@ type roster struct {
 	unfit atomic.Pointer[[]status.Server]
 }
 
-func (r *roster) apply(cfg *config.Config) error {
+func (r *roster) apply(cfg manage.Servers) error {
 	names, err := cfg.Names(r.profile)
 	if err != nil {
 		return err

@@ -82,6 +82,7 @@ func badOverride(m *manifest.Manifest, cause error) *fault.Error {
 // they leave open the tier's defaults. It doesn't look for an approval.
 func (c *Config) underTier(s server, override []tier.Grant, grants []Grant) (*manifest.Manifest, error) {
 	d := c.hidingSecrets(s)
+	stated := tier.Stated{Hosts: d.has("network.allow")}
 	for _, g := range override {
 		// One at a time, so that a later value replaces an earlier one.
 		cs, ps := changes([]Grant{Grant(g)})
@@ -101,8 +102,8 @@ func (c *Config) underTier(s server, override []tier.Grant, grants []Grant) (*ma
 		trust.Tier, trust.Reason = s.claim.tier, "its entry says so"
 	}
 	m.Trust = &trust
-	stated := tier.Stated{Subprocess: d.has("subprocess"), Network: m.Origin.StatesMode || len(m.Network.Allow) > 0}
-	stated.Network = stated.Network || m.Remote == nil && m.Network.Mode != manifest.None
+	stated.Subprocess = d.has("subprocess")
+	stated.Network = m.Origin.StatesMode || len(m.Network.Allow) > 0 || m.Remote == nil && m.Network.Mode != manifest.None
 	tier.ApplyDefaults(m, stated, knownHosts(m), c.trust.isolation)
 	return m, nil
 }

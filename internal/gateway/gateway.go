@@ -27,6 +27,7 @@ type Gateway struct {
 	only    *instance.Server
 	records *hub.Records
 	shared  *seat
+	front   func(exchange.Peer) exchange.Peer
 
 	mu      sync.Mutex
 	servers []*instance.Server
@@ -87,7 +88,7 @@ func (g *Gateway) open(s *session) view {
 	defer g.mu.Unlock()
 	h := hub.New(hub.Options{Client: client, Shared: s == nil, Records: g.records, Guard: g.guard()}, g.servers)
 	g.hubs[h] = true
-	return trackedHub{h, g}
+	return g.withFront(trackedHub{h, g})
 }
 
 // trackedHub is a hub that is told of edits until it is closed.

@@ -1,6 +1,8 @@
 package tier
 
 import (
+	"slices"
+
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -11,6 +13,8 @@ type Stated struct {
 	Subprocess bool
 	// Network is set by a mode, an allow rule or a brokered secret's hosts.
 	Network bool
+	// Hosts is set by allow rules in the entry itself. Those that are granted later add to the catalog's.
+	Hosts bool
 }
 
 // Known is what Bulkhead's catalog says of a package.
@@ -38,17 +42,23 @@ func ApplyDefaults(m *manifest.Manifest, stated Stated, known Known, isolation m
 		m.Isolation = isolation
 		from("trust.isolation", "isolation", "")
 	}
-	if !tier.NeedsApproval() && known.Listed && !m.Origin.StatesMode && len(m.Network.Allow) == 0 {
-		m.Network.Mode, m.Network.Allow = manifest.Allowlist, known.Hosts
-		for _, host := range known.Hosts {
-			from("the catalog", "network.allow", host)
-		}
-	} else if stated.Network {
-		return
-	} else if m.Network.Mode = manifest.All; tier == manifest.Community {
+	switch {
+	case !tier.NeedsApproval() && known.Listed && !m.Origin.StatesMode && !stated.Hosts:
 		m.Network.Mode = manifest.Allowlist
-	} else if tier == manifest.Unknown {
+		for _, host := range known.Hosts {
+			if !slices.Contains(m.Network.Allow, host) {
+				m.Network.Allow = append(slices.Clip(m.Network.Allow), host)
+				from("the catalog", "network.allow", host)
+			}
+		}
+	case stated.Network:
+		return
+	case tier == manifest.Unknown:
 		m.Network.Mode = manifest.None
+	case tier == manifest.Community:
+		m.Network.Mode = manifest.Allowlist
+	default:
+		m.Network.Mode = manifest.All
 	}
 	from(own, "network.mode", "")
 }
