@@ -18,6 +18,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/gateway"
 	"github.com/bulkhead/bulkhead/internal/gateway/instance"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/transport/remote"
@@ -54,7 +55,7 @@ func openServers(ctx context.Context, stderr func(server string) io.Writer) (*se
 func ownStderr(string) io.Writer { return os.Stderr }
 
 func (s *servers) instanceHost() instance.Host {
-	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: warn, Changed: s.board.Changed, Installs: s.host.Dirs.Packages()}
+	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: warn, Changed: s.board.Changed, Installs: s.host.Dirs.Packages(), Pins: pin.Store{State: s.host.Dirs.State}}
 }
 
 func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {

@@ -86,11 +86,7 @@ func visit(ctx context.Context, m *manifest.Manifest, use func(context.Context, 
 	if err != nil {
 		return err
 	}
-	hello := wire.NewRequest("0", "initialize", wire.Object(
-		wire.Field("protocolVersion", wire.String(wire.LatestLegacy)),
-		wire.Field("capabilities", wire.Object()),
-		wire.Field("clientInfo", bridge.Self()),
-	))
+	hello := bridge.Hello(wire.Object())
 	server := instance.NewServer(s.instanceHost(), m).New(instance.Options{Client: exchange.Funcs{}, Hello: hello, Once: true, Failed: func(error) {}})
 	defer server.Close()
 	err = use(ctx, server)

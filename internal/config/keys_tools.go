@@ -10,6 +10,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/schema"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -59,14 +60,6 @@ func (d *draft) markUnenforcedTools() {
 // finishTools runs before the network mode gets its default.
 func (d *draft) finishTools() {
 	d.markUnenforcedTools()
-	for _, key := range []string{"tools.allow", "tools.deny", "tools.rate", "tools.rules"} { // GUARD
-		if d.has(key) { // GUARD
-			d.unenforced(key) // GUARD
-		} // GUARD
-	} // GUARD
-	if d.has("tools.pin") && !d.Tools.Unpinned { // GUARD
-		d.unenforced("tools.pin") // GUARD
-	} // GUARD
 	d.Tools.Only = d.has("tools.allow")
 	switch grants := d.Tools.Grants(); {
 	case len(grants) == 0:
@@ -87,7 +80,8 @@ func (d *draft) toolRule(match string) *manifest.ToolRule {
 
 func (d *draft) setArguments(tool, value string) error {
 	d.toolRule(tool).Arguments = json.RawMessage(value)
-	return nil
+	_, err := schema.CompileStrict([]byte(value))
+	return err
 }
 
 // checkToolName refuses what would match no tool, and so restrict nothing.

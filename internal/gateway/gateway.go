@@ -63,11 +63,11 @@ func (g *Gateway) Serve(ctx context.Context, c transport.Client) error {
 }
 
 // guard records the calls that reach no server.
-func (g *Gateway) guard() guard.Guard {
+func (g *Gateway) guard() guard.Log {
 	if g.only != nil {
-		return g.only.Guard()
+		return g.only.Guard().Log
 	}
-	return guard.Guard{Audit: g.host.Audit, Notify: g.host.Notify}
+	return guard.Log{Audit: g.host.Audit, Notify: g.host.Notify}
 }
 
 // open makes a view for a session, or for all stateless clients if that is nil.

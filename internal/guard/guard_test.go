@@ -7,6 +7,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/exchange"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
@@ -29,7 +30,9 @@ func TestEveryKindOfFailureGainsTheNote(t *testing.T) {
 		reply, done := exchange.Await()
 		call := exchange.New("tools/call", wire.Value(`{"name":"t"}`), reply)
 		blocked := func() []string { return strings.Fields("a\x1b b c d e f g") }
-		Guard{Server: "s", Audit: log}.Pass(call, blocked).Reply(c.outcome.Response, c.outcome.Err)
+		server := exchange.Funcs{OnCall: func(call *exchange.Call) { call.Reply(c.outcome.Response, c.outcome.Err) }}
+		g := New(Options{Log: Log{Server: "s", Audit: log}}, &manifest.Manifest{Builtin: manifest.BuiltinCode})
+		g.Screen(Process{Peer: server, Conn: watched(blocked)}).Call(call)
 		got := <-done
 		if got.Err != nil {
 			got.Response = exchange.Failure("1", got.Err)
@@ -42,3 +45,7 @@ func TestEveryKindOfFailureGainsTheNote(t *testing.T) {
 		}
 	}
 }
+
+type watched func() []string
+
+func (w watched) Watch() func() []string { return w }

@@ -31,7 +31,7 @@ const readOnlyNote = "Note from this server's sandbox: the server tried to write
 	"Tell the person you are working for: the server needs a setting that puts its data in its home or in a folder that it may write."
 
 // wroteToInstall goes by a failure's words, as the kernel's refusal is not seen from outside.
-func (g Guard) wroteToInstall(failure *wire.Message) bool {
+func (g *Guard) wroteToInstall(failure *wire.Message) bool {
 	said := string(failure.Bytes())
 	return g.Installs != "" && strings.Contains(said, g.Installs) && strings.Contains(strings.ToLower(said), "read-only file system")
 }
@@ -40,6 +40,24 @@ func withNote(response *wire.Message, note string) *wire.Message {
 	if response.Failed() {
 		return response.With(wire.String(response.Get("error", "message").Text()+"\n\n"+note), "error", "message")
 	}
-	block := wire.Object(wire.Field("type", wire.String("text")), wire.Field("text", wire.String(note)))
-	return response.With(response.Get("result", "content").Append(block), "result", "content")
+	return response.With(response.Get("result", "content").Append(textBlock(note)), "result", "content")
+}
+
+func textBlock(s string) wire.Value {
+	return wire.Object(wire.Field("type", wire.String("text")), wire.Field("text", wire.String(s)))
+}
+
+// annotate adds to a call's failure what its sandbox had to do with it.
+func (g *Guard) annotate(response *wire.Message, err error, blocked []string) (*wire.Message, error) {
+	if err == nil && g.wroteToInstall(response) {
+		response = withNote(response, readOnlyNote)
+	}
+	switch {
+	case len(blocked) == 0:
+	case err != nil:
+		err = fmt.Errorf("%w\n\n%s", err, Note(blocked))
+	default:
+		response = withNote(response, Note(blocked))
+	}
+	return response, err
 }

@@ -31,6 +31,7 @@ func (m *Manifest) Compare(next *Manifest) Difference {
 	}
 	rest := *next
 	rest.Tools = m.Tools
+	rest.Tools.Unpinned = next.Tools.Unpinned // a process is pinned from its handshake on, or not at all
 	if m.Digest() == rest.Digest() && reflect.DeepEqual(m.Tools.Grants(), next.Tools.Grants()) {
 		return ToolsOnly
 	}

@@ -56,6 +56,15 @@ func Initialize(m *wire.Message) *wire.Message {
 	))
 }
 
+// Hello is the initialize request of Bulkhead as a client.
+func Hello(capabilities wire.Value) *wire.Message {
+	return wire.NewRequest("0", "initialize", wire.Object(
+		wire.Field("protocolVersion", wire.String(wire.LatestLegacy)),
+		wire.Field("capabilities", capabilities),
+		wire.Field("clientInfo", Self()),
+	))
+}
+
 // Identity is what a server says of itself in either era.
 type Identity struct {
 	Info, Capabilities, Instructions wire.Value

@@ -25,7 +25,7 @@ type Options struct {
 	Shared  bool
 	Records *Records
 	// Guard records the calls that name no server.
-	Guard guard.Guard
+	Guard guard.Log
 }
 
 // Hub is a Peer made of many servers.

@@ -138,6 +138,12 @@ func (h *Hub) list(c *exchange.Call, k kind) {
 		lists[i] = m.lists[k].items
 	}
 	h.mu.Unlock()
+	for i, m := range members {
+		// The filter may have been edited since the list was read.
+		if filter := &m.server.Manifest().Tools; k == tools && filter.Restricts() {
+			lists[i] = slices.DeleteFunc(slices.Clone(lists[i]), func(tool wire.Value) bool { return !filter.Offers(tool.Get("name").Text()) })
+		}
+	}
 	c.Answer(wire.Object(wire.Field(catalog[k].key, wire.Array(merge(k, members, lists)...))))
 }
 

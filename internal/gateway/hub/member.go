@@ -10,6 +10,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
 	"github.com/bulkhead/bulkhead/internal/gateway/instance"
+	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
@@ -52,6 +53,7 @@ type process struct {
 	// open is set once calls can reach it, and used once one may have. From then on
 	// its lists may say something about that client, and are not recorded for others.
 	open, used bool
+	unrecorded bool
 	read       [kinds]bool
 	fetches    [kinds]*fetch
 }
@@ -80,6 +82,9 @@ func (h *Hub) newMember(s *instance.Server) *member {
 // The caller holds the lock.
 func (m *member) recall(key string) {
 	r, fresh := m.h.opts.Records.load(m.server.Name, key)
+	if r.Greeting != nil && r.Stamp != m.server.Guard().Stamp() {
+		r, fresh = record{}, false
+	}
 	m.key, m.greeting, m.lists = key, r.Greeting, [kinds]list{}
 	for k := range kinds {
 		m.lists[k].items, m.lists[k].known = r.Lists[catalog[k].key]
@@ -229,10 +234,18 @@ func (m *member) store(p *process, k kind, items []wire.Value) (changed bool) {
 // keep records the lists once all have been read, unless a client has had a
 // hand in them. The caller holds the lock.
 func (m *member) keep(p *process) {
+	// While something is held, each start must see it again, to report it and to learn of its approval.
+	if screen, ok := p.peer.(*guard.Screen); ok && screen.Withheld() {
+		if !p.unrecorded {
+			m.h.opts.Records.save(m.server, p.key, record{})
+		}
+		p.unrecorded = true
+		return
+	}
 	if p.used || p.key != m.key || p.ctx.Err() != nil || slices.Contains(p.read[:], false) || m.lists[tools].failed {
 		return
 	}
-	r := record{Greeting: m.greeting, Lists: map[string][]wire.Value{}}
+	r := record{Greeting: m.greeting, Stamp: m.server.Guard().Stamp(), Lists: map[string][]wire.Value{}}
 	for k := range kinds {
 		r.Lists[catalog[k].key] = nil
 		if !m.lists[k].failed { // else what is held may be from a process that was used

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	recordVersion = 1
+	recordVersion = 2
 	// An older record is still used, while its server is started to renew it.
 	recordLife = 7 * 24 * time.Hour
 	// recordsKept is for each server.
@@ -35,6 +35,8 @@ type Records struct {
 type record struct {
 	Greeting wire.Value
 	Lists    map[string][]wire.Value
+	// Stamp is the guard's at the time. Under another, the lists may hold too much or too little.
+	Stamp string
 	// Slow says that the server was waited for in vain.
 	Slow bool
 }
@@ -43,6 +45,7 @@ type record struct {
 func recordKey(m *manifest.Manifest, hello *wire.Message) string {
 	rest := *m
 	rest.Network, rest.Limits, rest.Origin = manifest.Network{}, manifest.Limits{}, manifest.Origin{}
+	rest.Tools = manifest.Tools{Unpinned: m.Tools.Unpinned}
 	h := sha256.New()
 	fmt.Fprintf(h, "%s %s %s %s", rest.Digest(), hello.Method, hello.Get("params", "protocolVersion"),
 		hello.Get("params", "capabilities").Or(hello.Meta(wire.MetaCapabilities)).Canonical())
@@ -79,6 +82,8 @@ func (rs *Records) load(server, key string) (r record, fresh bool) {
 		switch key {
 		case "version":
 			version = value.Int()
+		case "stamp":
+			r.Stamp = value.Text()
 		case "slow":
 			r.Slow = value.True()
 		case "greeting":
@@ -95,7 +100,7 @@ func (rs *Records) load(server, key string) (r record, fresh bool) {
 
 // save writes in the background, the last record for each key winning.
 func (rs *Records) save(server *instance.Server, key string, r record) {
-	members := []wire.Member{wire.Field("version", wire.Int(recordVersion)), wire.Field("greeting", r.Greeting)}
+	members := []wire.Member{wire.Field("version", wire.Int(recordVersion)), wire.Field("stamp", wire.String(r.Stamp)), wire.Field("greeting", r.Greeting)}
 	if r.Slow {
 		members = append(members, wire.Field("slow", wire.Value("true")))
 	}

@@ -57,8 +57,9 @@ type Instance struct {
 	launches  int
 
 	mu       sync.Mutex
-	route    *route // set while messages can go straight through
-	draining *route // set while a process finishes its calls before a restart
+	route    *route         // set while messages can go straight through
+	draining *route         // set while a process finishes its calls before a restart
+	greeted  *guard.Process // the last to have had a handshake
 	queue    []item
 	queued   int
 	wanted   bool
@@ -125,7 +126,9 @@ func (in *Instance) Close() {
 	in.stop()
 	<-in.done
 	in.server.mu.Lock()
-	delete(in.server.instances, in)
+	if delete(in.server.instances, in); len(in.server.instances) == 0 {
+		in.server.guard.Close()
+	}
 	in.server.mu.Unlock()
 	in.server.host.Changed()
 }
@@ -218,15 +221,6 @@ func (in *Instance) dispatch(r *route, c *exchange.Call) {
 		c.Reply(response, err)
 		in.release()
 	})
-	if guard.Covers(c.Request) {
-		blocked := func() []string { return nil }
-		if sandbox, ok := r.link.conn.(Sandboxed); ok {
-			blocked = sandbox.Watch()
-		}
-		if next = in.server.Guard().Pass(next, blocked); next == nil {
-			return
-		}
-	}
 	r.peer.Call(next)
 }
 

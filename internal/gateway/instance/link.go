@@ -6,13 +6,14 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/consent"
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
-	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -29,6 +30,7 @@ var errStopped = fault.New(fault.ExitFailed, "server_stopped", "the server was s
 type link struct {
 	server  *Server
 	conn    transport.Server
+	pins    *pin.Pins
 	timeout time.Duration
 	// shared says that calls come from several clients.
 	shared bool
@@ -42,6 +44,8 @@ type link struct {
 
 	calls exchange.Outbox
 	asks  *exchange.Inbox
+	// changes counts the times that the server has said that its tools or prompts have changed.
+	changes atomic.Int64
 
 	mu       sync.Mutex
 	outlet   exchange.Peer // takes what belongs to no call
@@ -52,9 +56,9 @@ type link struct {
 	abandoned time.Time
 }
 
-func newLink(s *Server, conn transport.Server, m *manifest.Manifest, outlet exchange.Peer, shared, verbatim bool) *link {
+func newLink(s *Server, process *started, outlet exchange.Peer, shared, verbatim bool) *link {
 	l := &link{
-		server: s, conn: conn, timeout: m.Limits.CallTimeout(), shared: shared, verbatim: verbatim,
+		server: s, conn: process.Server, pins: process.pins, timeout: process.manifest.Limits.CallTimeout(), shared: shared, verbatim: verbatim,
 		done: make(chan struct{}), asks: exchange.NewInbox(maxAsks), outlet: outlet,
 	}
 	l.ctx, l.end = context.WithCancelCause(context.Background())
@@ -158,6 +162,9 @@ func (l *link) refuse(bad *wire.Invalid) {
 }
 
 func (l *link) route(m *wire.Message, request wire.ID) {
+	if m.Method == "notifications/tools/list_changed" || m.Method == "notifications/prompts/list_changed" {
+		l.changes.Add(1)
+	}
 	switch {
 	case m.Kind == wire.Response:
 		l.calls.Finish(m.ID, m, nil)

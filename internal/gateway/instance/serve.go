@@ -26,7 +26,7 @@ func (in *Instance) serve(l *link, m *manifest.Manifest) error {
 	policy, stop := context.WithCancel(in.ctx)
 	defer stop()
 	outdated := in.follow(policy, l, m)
-	r := &route{link: l, greeting: greeting{peer: l}}
+	r := in.newRoute(l, nil, greeting{peer: l})
 	var err error
 	if in.hello != nil {
 		if r, err = in.replay(l); err != nil {
@@ -128,13 +128,13 @@ func (in *Instance) replay(l *link) (*route, error) {
 	if err != nil {
 		return nil, in.refusal(err)
 	}
-	r := &route{link: l, greeting: g}
+	r := in.newRoute(l, in.hello, g)
 	if !in.hello.Modern() {
 		r.peer.Notify(initialized())
 	}
 	in.restore(r)
 	if in.opts.Opened != nil {
-		in.opts.Opened(l.ctx, r.peer, g.response.Get("result"))
+		in.opts.Opened(l.ctx, r.peer, r.response.Get("result"))
 	}
 	return r, nil
 }
@@ -192,7 +192,8 @@ func (in *Instance) open(r *route, c *exchange.Call) (*route, error) {
 	theirs, refused := errors.AsType[*exchange.Error](err)
 	switch {
 	case err == nil:
-		in.hello, r = hello, &route{link: r.link, greeting: g}
+		in.hello, r = hello, in.newRoute(r.link, hello, g)
+		g = r.greeting
 	case refused && hello.Method == "initialize":
 		g.response = theirs.Response // the client may try again
 	default:

@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/transport"
 )
@@ -28,6 +29,7 @@ type Host struct {
 	Changed func()
 	// Installs is the folder of the packages that servers run from.
 	Installs string
+	Pins     pin.Store
 }
 
 // Sandboxed is a connection to a server that runs here, under a policy.
@@ -44,19 +46,32 @@ type Holder interface{ Holding() bool }
 
 // Server is one entry of the config, with its instances.
 type Server struct {
-	Name string
-	host Host
+	Name  string
+	host  Host
+	guard *guard.Guard
 
 	mu        sync.Mutex
 	manifest  *manifest.Manifest
 	edited    chan struct{} // closed when the manifest is replaced
 	instances map[*Instance]bool
-	spare     transport.Server
+	spare     *started
+}
+
+// started is a process, with the manifest and pins that it started under.
+type started struct {
+	transport.Server
+	manifest *manifest.Manifest
+	pins     *pin.Pins
 }
 
 // NewServer starts nothing.
 func NewServer(host Host, m *manifest.Manifest) *Server {
-	return &Server{Name: m.Name, host: host, manifest: m, edited: make(chan struct{}), instances: map[*Instance]bool{}}
+	s := &Server{Name: m.Name, host: host, manifest: m, edited: make(chan struct{}), instances: map[*Instance]bool{}}
+	s.guard = guard.New(guard.Options{
+		Log: guard.Log{Server: m.Name, Audit: host.Audit, Notify: host.Notify}, Installs: host.Installs, Pins: host.Pins,
+		Approved: func() { s.announce("tools", "prompts") },
+	}, m)
+	return s
 }
 
 // Manifest is the one in force.
@@ -72,9 +87,7 @@ func (s *Server) current() (m *manifest.Manifest, edited <-chan struct{}) {
 }
 
 // Guard checks this server's calls.
-func (s *Server) Guard() guard.Guard {
-	return guard.Guard{Server: s.Name, Audit: s.host.Audit, Notify: s.host.Notify, Installs: s.host.Installs}
-}
+func (s *Server) Guard() *guard.Guard { return s.guard }
 
 // Say tells the person something about this server.
 func (s *Server) Say(message string) { s.host.Notify(s.Name + ": " + message) }
@@ -82,7 +95,7 @@ func (s *Server) Say(message string) { s.host.Notify(s.Name + ": " + message) }
 // Prestart starts the first instance's process now, so that a refusal comes early.
 func (s *Server) Prestart(ctx context.Context) error {
 	m := s.Manifest()
-	conn, err := s.host.Dial(ctx, m)
+	conn, err := s.start(ctx, m)
 	if err != nil {
 		return err
 	}
@@ -96,25 +109,40 @@ func (s *Server) Prestart(ctx context.Context) error {
 	return nil
 }
 
-func (s *Server) dial(ctx context.Context) (transport.Server, *manifest.Manifest, error) {
+func (s *Server) dial(ctx context.Context) (*started, error) {
 	s.mu.Lock()
 	conn, m := s.spare, s.manifest
 	s.spare = nil
 	s.mu.Unlock()
 	if conn != nil {
-		return conn, m, nil
+		return conn, nil
 	}
+	return s.start(ctx, m)
+}
+
+// start reads the pins while the server loads.
+func (s *Server) start(ctx context.Context, m *manifest.Manifest) (*started, error) {
 	conn, err := s.host.Dial(ctx, m)
-	return conn, m, err
+	if err != nil {
+		return nil, err
+	}
+	pins, err := s.guard.Open(m)
+	if err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return &started{conn, m, pins}, nil
 }
 
 // Update puts an edited manifest in force. Instances take it up as they run
 // where they can, and else restart.
 func (s *Server) Update(m *manifest.Manifest) manifest.Difference {
 	s.mu.Lock()
-	difference, spare := s.manifest.Compare(m), transport.Server(nil)
+	old, spare := s.manifest, (*started)(nil)
+	difference := old.Compare(m)
 	s.manifest = m
 	if difference != manifest.Same {
+		s.guard.Update(m)
 		close(s.edited)
 		s.edited, spare, s.spare = make(chan struct{}), s.spare, nil
 	}
@@ -126,6 +154,9 @@ func (s *Server) Update(m *manifest.Manifest) manifest.Difference {
 		for _, in := range s.all() {
 			in.edited()
 		}
+	}
+	if was, is := old.Tools, m.Tools; was.Only != is.Only || !slices.Equal(was.Allow, is.Allow) || !slices.Equal(was.Deny, is.Deny) {
+		s.announce("tools")
 	}
 	return difference
 }

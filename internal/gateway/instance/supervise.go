@@ -23,12 +23,12 @@ func (in *Instance) supervise() {
 	defer close(in.done)
 	for in.needed() {
 		in.setState(status.Starting)
-		conn, m, err := in.server.dial(in.ctx)
+		process, err := in.server.dial(in.ctx)
 		began, dialled := time.Now(), err == nil
 		if dialled {
 			in.launches++
-			l := newLink(in.server, conn, m, in.opts.Client, in.opts.Shared, in.opts.Alone && in.launches == 1)
-			err = in.serve(l, m)
+			l := newLink(in.server, process, in.opts.Client, in.opts.Shared, in.opts.Alone && in.launches == 1)
+			err = in.serve(l, process.manifest)
 			if errors.Is(context.Cause(l.ctx), errOutdated) {
 				err = errOutdated
 			}
