@@ -46,7 +46,7 @@ func TestFlagsMeanTheirKeys(t *testing.T) {
 		"no-update-check=true":            "install: {check_updates: false}",
 		"install-scripts=true":            "install: {scripts: true}",
 		"idle-timeout=1h":                 "idle_timeout: 60m",
-		"pin=on":                          "tools: {pin: on}",
+		"pin=off":                         "tools: {pin: off}",
 		"image=node":                      "image: node",
 	} {
 		cfg := mustLoad(t, c, "servers: {a: {command: x, "+entry+"}}")

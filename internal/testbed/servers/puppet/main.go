@@ -1,5 +1,6 @@
 // Command puppet is a legacy MCP server that writes whatever bytes a test tells
-// it to, and reports each line that it reads in a notification called "got".
+// it to, and reports each line that it reads in a notification called "got",
+// except the gateway's own requests for its tools.
 //
 // Its argument is a quirk: "silent" ignores server/discover, "fragile" exits at
 // it, "stubborn" outlives its input and SIGTERM, and "polite" outlives its input
@@ -66,7 +67,9 @@ func handle(line, quirk string) {
 	var m message
 	_ = json.Unmarshal([]byte(line), &m) // what doesn't fit is only reported
 	quoted, _ := json.Marshal(line)
-	fmt.Printf(`{"jsonrpc":"2.0","method":"got","params":{"line":%s}}`+"\n", quoted)
+	if m.Method != "tools/list" || !strings.HasPrefix(string(m.ID), `"bulkhead-`) {
+		fmt.Printf(`{"jsonrpc":"2.0","method":"got","params":{"line":%s}}`+"\n", quoted)
+	}
 	answer := func(body string) { fmt.Printf(`{"jsonrpc":"2.0","id":%s,%s}`+"\n", m.ID, body) }
 	special := ""
 	switch quirk {
