@@ -57,6 +57,24 @@ func TestRedirectionOfGitIsUndone(t *testing.T) {
 	}
 }
 
+func TestASymlinkAmongTheReflogsIsSetAside(t *testing.T) {
+	w := newWorld(t)
+	w.repository(w.Dir)
+	w.sh("ln -sf ../../first .git/logs/HEAD", "--git", ".").Want(t, 0, "logs/HEAD appeared")
+	w.host(w.Dir, "sh", "-c", commit)
+	w.equal(w.read(w.Dir+"/first"), "1")
+}
+
+func TestTheHostRewritingTheConfigStopsTheServer(t *testing.T) {
+	w := newWorld(t)
+	w.repository(w.Dir)
+	c := testbed.NewTalk(t, w.Command("exec", "--git", ".", "--", "sh", "-c", "echo ready; exec sleep 100"))
+	c.Expect("ready")
+	w.host(w.Dir, "git", "config", "a.b", "c")
+	status, _ := c.Wait()
+	testbed.Result{Status: status, Stderr: c.Stderr()}.Want(t, 137, ".git/config was replaced")
+}
+
 func TestWorktreesAndSubmodules(t *testing.T) {
 	w := newWorld(t)
 	main, linked := w.repository(w.home("main")), w.home("linked")

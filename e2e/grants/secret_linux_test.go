@@ -89,9 +89,9 @@ func TestASecretAsAFile(t *testing.T) {
 		content := "password: " + value + "\n\x00\xff\r\n"
 		w.write(w.Dir+"/key", content)
 		got := w.whileRunning(func() { w.keepsNothing(value) }, "--secret-file", "KEY=key", "--read", ".", "--", "sh", "-c",
-			`! grep pass key && test "$0" = "$KEY" && ls -l $KEY >&2 && head -1 $KEY | cut -c11- >&2 && sha256sum < $KEY; read end; true`, "${secret:KEY}")
-		testbed.Result{Stdout: got}.Want(t, 0, fmt.Sprintf("%x", sha256.Sum256([]byte(content))), "[secret]")
-		w.lacks(got, value, "r--r--")
+			`! grep pass key && test "$0" = "$KEY" && find $KEY -perm 400 >&2 && head -1 $KEY | cut -c11- >&2 && sha256sum < $KEY; echo; read end; true`, "${secret:KEY}")
+		testbed.Result{Stdout: got}.Want(t, 0, fmt.Sprintf("%x", sha256.Sum256([]byte(content))), "[secret]", "/.bulkhead-secrets/KEY")
+		w.lacks(got, value)
 	})
 }
 

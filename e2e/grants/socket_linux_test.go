@@ -43,9 +43,6 @@ func TestOneSocketAndNoOther(t *testing.T) {
 		}
 		if n.Backend.OwnKernel {
 			dial("--socket", one).Want(t, 125, "isolation: gvisor can't give")
-			if n.Backend.Engine == "" {
-				w.lacks(dial("--socket", one, "--unix-sockets").Want(t, 0, "hello from one").Stdout, "from other")
-			}
 			return
 		}
 		dial("--socket", one).Want(t, 0, "hello from one", "ENOENT", "is a way out")

@@ -13,8 +13,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/view"
 )
 
-const allSockets = "use isolation: native, or set unix_sockets: true (--unix-sockets), which also allows those below its other grants"
-
 // admitGrants refuses the grants that the manifest's kind of sandbox can't give.
 func admitGrants(m *manifest.Manifest) error {
 	kind := Isolation(m)
@@ -23,11 +21,11 @@ func admitGrants(m *manifest.Manifest) error {
 	}
 	switch {
 	case len(m.Sockets) == 0:
-	case kind == manifest.GVisor && !InImage(m) && !m.UnixSockets:
-		return cannot("one socket", "gVisor opens all of the host's that it sees, or none").Fix(allSockets)
+	case kind == manifest.GVisor:
+		return cannot("one socket", "gVisor opens all of the host's that it sees, or none").Fix("use isolation: native")
 	case kind == manifest.Process:
 		return cannot("one socket", "the server can use them all").Fix("use isolation: auto, or remove sockets")
-	case kind == manifest.Native, kind == manifest.Container && runtime.GOOS == "linux", kind == manifest.GVisor && !InImage(m):
+	case kind == manifest.Native, kind == manifest.Container && runtime.GOOS == "linux":
 	default:
 		return cannot("a socket", "this machine's can't be reached from there").Fix("use isolation: native, on Linux")
 	}
@@ -50,7 +48,8 @@ func Plan(req view.Request) (view.View, error) {
 	m := req.Manifest
 	v, err := view.Plan(req)
 	if err == nil && len(m.Sockets) > 0 && InImage(m) && attach.DeniesUnixSockets(backend.Spec{Manifest: m, View: v}) {
-		err = fault.NoSandbox("not_enforced", "a container can't tell %s from the sockets in the folders of this machine that it sees", m.Sockets[0]).Fix(allSockets)
+		err = fault.NoSandbox("not_enforced", "a container can't tell %s from the sockets in the folders of this machine that it sees", m.Sockets[0]).
+			Fix("use isolation: native, or set unix_sockets: true (--unix-sockets), which also allows those below its other grants")
 	}
 	return v, err
 }

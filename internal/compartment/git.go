@@ -34,10 +34,10 @@ func (c *Compartment) watchGit(v view.View) error {
 		return cannotWatch(err)
 	}
 	w := &gitWatch{folders: v.GitFolders, known: map[string]fs.FileMode{}}
-	w.eachNew(func(path string, kind fs.FileMode) { w.known[path] = kind })
+	w.eachNew(true, func(path string, kind fs.FileMode) { w.known[path] = kind })
 	c.cleanUps = append(c.cleanUps, func() {
 		go watcher.Close()
-		w.disarm(c)
+		w.disarm(c, true)
 		w.mentionLeftovers(c)
 	})
 	for _, folder := range w.folders {
@@ -54,7 +54,7 @@ func (c *Compartment) watchGit(v view.View) error {
 				}
 			case _, open = <-watcher.Errors: // events were lost
 			}
-			if open && w.disarm(c) {
+			if open && w.disarm(c, false) {
 				select {
 				case <-c.started:
 					c.Kill()
@@ -67,7 +67,8 @@ func (c *Compartment) watchGit(v view.View) error {
 	return nil
 }
 
-func (w *gitWatch) eachNew(visit func(path string, kind fs.FileMode)) {
+// eachNew visits what is new at the top of each folder and, if deep, among its reflogs, to which git appends.
+func (w *gitWatch) eachNew(deep bool, visit func(path string, kind fs.FileMode)) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, folder := range w.folders {
@@ -75,20 +76,26 @@ func (w *gitWatch) eachNew(visit func(path string, kind fs.FileMode)) {
 		if info, err := os.Lstat(folder); err == nil && info.IsDir() && info.Mode()&0o700 != 0o700 {
 			_ = os.Chmod(folder, info.Mode()|0o700)
 		}
-		children, _ := os.ReadDir(folder)
-		for _, child := range children {
-			path := filepath.Join(folder, child.Name())
-			if kind, known := w.known[path]; !known || kind != child.Type() {
-				visit(path, child.Type())
+		_ = filepath.WalkDir(folder, func(path string, d fs.DirEntry, err error) error {
+			if err != nil || path == folder {
+				return nil //nolint:nilerr // what git has removed meanwhile needs no look
 			}
-		}
+			top := filepath.Dir(path) == folder
+			if kind, known := w.known[path]; (!known || kind != d.Type()) && (top || d.Type() == fs.ModeSymlink) {
+				visit(path, d.Type())
+			}
+			if top && d.IsDir() && (!deep || d.Name() != "logs") {
+				return fs.SkipDir
+			}
+			return nil
+		})
 	}
 }
 
 // disarm reports whether it found anything. Git makes neither a commondir in
 // a git folder that exists, nor a symlink, through which it would write.
-func (w *gitWatch) disarm(c *Compartment) (found bool) {
-	w.eachNew(func(path string, kind fs.FileMode) {
+func (w *gitWatch) disarm(c *Compartment, deep bool) (found bool) {
+	w.eachNew(deep, func(path string, kind fs.FileMode) {
 		if kind != fs.ModeSymlink && !strings.EqualFold(filepath.Base(path), "commondir") {
 			return
 		}
@@ -101,14 +108,14 @@ func (w *gitWatch) disarm(c *Compartment) (found bool) {
 			remedy = "remove it before you run git there: " + err.Error()
 		}
 		w.known[aside] = kind
-		c.Report("filesystem", fault.New(fault.ExitFailed, "git_redirected", "it was stopped because %s appeared, which would send your own git elsewhere", path).Fix("%s", remedy))
+		c.Report("filesystem", fault.New(fault.ExitFailed, "git_redirected", "%s appeared, which would send your own git elsewhere, so the server may not run on", path).Fix("%s", remedy))
 	})
 	return found
 }
 
 // mentionLeftovers names what either side may have made, and the host's git would act on.
 func (w *gitWatch) mentionLeftovers(c *Compartment) {
-	w.eachNew(func(path string, _ fs.FileMode) {
+	w.eachNew(false, func(path string, _ fs.FileMode) {
 		if slices.Contains([]string{"rebase-merge", "rebase-apply", "sequencer", "modules", "remotes"}, filepath.Base(path)) {
 			c.notify(path + " appeared while it ran, and can hold commands for your own git: unless you made it, read it before you go on there")
 		}

@@ -115,8 +115,9 @@ func (r Report) limits(p *page) {
 		p.row("subprocesses", map[bool]string{true: "allowed, inside the sandbox", false: "forbidden"}[r.Subprocess])
 	}
 	if r.Files != nil && r.Isolation != manifest.WASM {
-		p.row("unix sockets", map[bool]string{true: "its own, and those below its grants", false: "only its own"}[r.UnixSockets])
-		p.row("and also", r.Sockets...)
+		p.row("unix sockets", map[bool]string{true: "its own, and those below its grants", false: "only its own"}[r.UnixSockets]+
+			map[bool]string{true: ", and each socket below"}[len(r.Sockets) > 0])
+		p.row("socket", r.Sockets...)
 	}
 }
 

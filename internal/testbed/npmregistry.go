@@ -141,7 +141,11 @@ func Tarball(top string, files map[string]string) []byte {
 	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
 	archive := tar.NewWriter(zip)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
-		_ = archive.WriteHeader(&tar.Header{Name: top + "/" + name, Mode: 0o644, Size: int64(len(files[name]))})
+		mode := int64(0o644)
+		if strings.HasPrefix(files[name], "\x7fELF") {
+			mode = 0o755
+		}
+		_ = archive.WriteHeader(&tar.Header{Name: top + "/" + name, Mode: mode, Size: int64(len(files[name]))})
 		_, _ = archive.Write([]byte(files[name]))
 	}
 	archive.Close()

@@ -73,7 +73,7 @@ func fixedUser(e *engine.Engine, v view.View, id int) (user, error) {
 		if err != nil || entry.Kind != view.Bind || entry.Guard || runtime.GOOS != "linux" {
 			continue
 		}
-		needed := map[bool]fs.FileMode{false: 0o004, true: 0o006}[entry.Writable]
+		needed := map[bool]fs.FileMode{false: 0o004, true: 0o006}[entry.Writable || entry.Socket]
 		if owner, _ := ownerOf(info); info.Mode()&needed != needed && (owner != id || e.Rootless) {
 			return user{}, fault.NoSandbox("no_user", "code runs as uid %d, which can't use %s in a container", id, entry.Path).
 				Fix("open it to other users, or use isolation: native")
@@ -91,7 +91,7 @@ func forRoot(e *engine.Engine, v view.View, gvisor bool) (user, error) {
 			continue
 		}
 		needed := fs.FileMode(0o004)
-		if entry.Writable {
+		if entry.Writable || entry.Socket {
 			needed = 0o006
 		}
 		if keepsHome = keepsHome || entry.Private; entry.Private || info.Mode()&needed == needed {
