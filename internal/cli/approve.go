@@ -43,6 +43,7 @@ call is refused.`,
 	// Scripts pass one --config to every command. What is pending is the user's, whichever config it came from.
 	cmd.Flags().String("config", "", "has no effect")
 	_ = cmd.Flags().MarkHidden("config")
+	addTenantFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if f.list && (f.yes || f.refuse) {
 			return fault.Usage("--list decides nothing").Fix("leave out either it or the flag that decides")
@@ -51,7 +52,11 @@ call is refused.`,
 		if err != nil {
 			return err
 		}
-		entries, err := desk.Pending(host.Dirs)
+		d, err := dirsOf(cmd)
+		if err != nil {
+			return err
+		}
+		entries, err := desk.Pending(d)
 		entries = slices.DeleteFunc(entries, func(e desk.Entry) bool { return len(args) > 0 && args[0] != e.Server && args[0] != e.ID })
 		out := cmd.OutOrStdout()
 		if f.asJSON {

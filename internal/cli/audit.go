@@ -21,8 +21,8 @@ import (
 const auditPoll = 200 * time.Millisecond
 
 type auditFlags struct {
-	servers, events []string
-	follow, json    bool
+	servers, events, tenants []string
+	follow, json             bool
 }
 
 func auditCommand() *cobra.Command {
@@ -35,6 +35,7 @@ func auditCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, _ []string) error { return f.show(cmd.OutOrStdout()) },
 	}
 	cmd.Flags().StringArrayVar(&f.servers, "server", nil, "show only the server of this `name` (repeats)")
+	cmd.Flags().StringArrayVar(&f.tenants, "tenant", nil, "show only the tenant of this `name` (repeats)")
 	cmd.Flags().StringSliceVar(&f.events, "event", nil, "show only this `event` (repeats): "+auditEventNames())
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "keep showing new records")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON record a line")
@@ -79,6 +80,7 @@ func (f *auditFlags) print(out io.Writer, line audit.Line) (err error) {
 	case !line.Valid:
 		warn(fmt.Sprintf("%s:%d: skipped a line that is not a record\n  check the log: bulkhead audit verify", line.File, line.Number))
 	case len(f.servers) > 0 && !slices.Contains(f.servers, e.Server):
+	case len(f.tenants) > 0 && !slices.Contains(f.tenants, e.Tenant):
 	case len(f.events) > 0 && !slices.Contains(f.events, string(e.Event)):
 	case f.json:
 		_, err = fmt.Fprintln(out, inertJSON(line.Raw))
@@ -93,7 +95,7 @@ func auditWords(e audit.Entry) string {
 	if t, err := time.Parse(time.RFC3339, when); err == nil {
 		when = t.Local().Format("2006-01-02 15:04:05.000")
 	}
-	words := []string{when, e.Server, string(e.Event), e.Tool, e.Target, e.Secret}
+	words := []string{when, strings.Trim(e.Tenant+"/"+e.Server, "/"), string(e.Event), e.Tool, e.Target, e.Secret}
 	if e.Count > 1 {
 		words = append(words, fmt.Sprintf("(%d times)", e.Count))
 	}

@@ -19,7 +19,7 @@ func codeCommand() *cobra.Command {
 	flags, http := addServerFlags(cmd), addHTTPFlags(cmd)
 	refuseBadFlags(cmd, http)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := untilSignal(cmd.Context())
+		ctx := http.untilSignal(cmd.Context())
 		if len(args) > 0 {
 			return refuse(ctx, http, fault.Usage("code takes only flags").Fix("for an entry of the config with builtin: code, use: bulkhead run NAME"))
 		}

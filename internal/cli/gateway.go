@@ -21,6 +21,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/transport"
+	"github.com/bulkhead/bulkhead/internal/transport/endpoint"
 	"github.com/bulkhead/bulkhead/internal/transport/remote"
 	"github.com/bulkhead/bulkhead/internal/transport/stdio"
 )
@@ -55,7 +56,7 @@ func openServers(ctx context.Context, stderr func(server string) io.Writer) (*se
 func ownStderr(string) io.Writer { return os.Stderr }
 
 func (s *servers) instanceHost() instance.Host {
-	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: warn, Changed: s.board.Changed, Installs: s.host.Dirs.Packages(), Pins: pin.Store{State: s.host.Dirs.State}}
+	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: s.host.Notify, Changed: s.board.Changed, Installs: s.host.Dirs.Packages(), Pins: pin.Store{State: s.host.Dirs.State}}
 }
 
 func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {
@@ -92,11 +93,16 @@ type signalled struct{ syscall.Signal }
 
 func (s signalled) Error() string { return "stopped by a signal: " + s.String() }
 
+// Is makes SIGTERM, which is how a service is replaced, a reason to drain.
+func (s signalled) Is(target error) bool {
+	return target == endpoint.ErrDrain && s.Signal == syscall.SIGTERM
+}
+
 // lastWords is how long a stop may take. It is more than a server gets.
 const lastWords = 10 * time.Second
 
 // untilSignal ends the context at the first signal to stop. A second one acts at once.
-func untilSignal(ctx context.Context) context.Context {
+func untilSignal(ctx context.Context, drain time.Duration) context.Context {
 	// A write to a client that has gone then fails, and the servers are stopped in order.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	ctx, cancel := context.WithCancelCause(ctx)
@@ -108,7 +114,7 @@ func untilSignal(ctx context.Context) context.Context {
 		cause := signalled{sig.(syscall.Signal)}
 		cancel(cause)
 		// A client that has stopped reading can hold up the last writes for ever.
-		time.Sleep(lastWords)
+		time.Sleep(drain + lastWords)
 		os.Exit(128 + int(cause.Signal))
 	}()
 	return ctx

@@ -37,6 +37,7 @@ func addHTTPFlags(cmd *cobra.Command) *httpFlags {
 	f.set.StringArrayVar(&c.Origins, "http-origin", nil, "with --http, an `origin` whose web pages may use the endpoint (repeats)")
 	f.set.IntVar(&c.MaxSessions, "max-sessions", endpoint.DefaultMaxSessions, "with --http, the most sessions open at once")
 	f.set.DurationVar(&c.SessionIdle, "session-idle", endpoint.DefaultSessionIdle, "with --http, how long an unused session lasts")
+	f.set.DurationVar(&c.Drain, "drain", endpoint.DefaultDrain, "with --http, how long running calls may take after SIGTERM")
 	cmd.Flags().AddFlagSet(f.set)
 	return f
 }
@@ -65,11 +66,23 @@ func (f *httpFlags) serve(ctx context.Context, d dirs.Dirs, gateway transport.Ga
 	if err != nil {
 		return err
 	}
+	f.announce(e, advice)
+	return e.Serve(ctx, gateway, token, warn)
+}
+
+func (f *httpFlags) announce(e *endpoint.Endpoint, advice string) {
 	if !e.Addr().Addr().IsLoopback() && f.config.CertFile == "" {
 		advice += "\n  the token and all messages cross the network in clear: add --tls-cert and --tls-key, or put a TLS proxy in front"
 	}
 	warn("listening on " + e.URL() + "\n  " + advice)
-	return e.Serve(ctx, gateway, token, warn)
+}
+
+// untilSignal allows for a drain.
+func (f *httpFlags) untilSignal(ctx context.Context) context.Context {
+	if f.set.Changed("http") {
+		return untilSignal(ctx, f.config.Drain)
+	}
+	return untilSignal(ctx, 0)
 }
 
 // token returns the bearer token, and words that say where to find it.

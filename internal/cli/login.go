@@ -3,7 +3,6 @@ package cli
 import (
 	"context"
 	"fmt"
-	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,30 +33,32 @@ func loginCommand() *cobra.Command {
 		Short: "Log in to a remote server with OAuth",
 		Long:  "Approve access to a remote server of the config in a browser. The tokens go in the secret store, and are renewed from then on.",
 		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return f.run(cmd.Context(), cmd.OutOrStdout(), args[0]) },
+		RunE:  func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
 	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the page to open")
 	cmd.Flags().BoolVar(&f.logout, "logout", false, "remove the stored tokens instead")
+	addTenantFlag(cmd)
 	return cmd
 }
 
-func (f *loginFlags) run(ctx context.Context, out io.Writer, name string) error {
+func (f *loginFlags) run(cmd *cobra.Command, name string) error {
+	ctx := cmd.Context()
+	d, err := dirsOf(cmd)
+	if err != nil {
+		return err
+	}
 	cfg, err := loadConfig(f.config)
 	if err != nil {
 		return err
 	}
-	m, err := cfg.Server(name)
+	m, err := cfg.ForTenant(d.Tenant).Server(name)
 	if err != nil {
 		return err
 	}
 	if m.Remote == nil {
 		return fault.Usage("%s has no url, and only a remote server has a login", name).Fix("give a local server its credentials under secrets")
-	}
-	d, err := dirs.Find()
-	if err != nil {
-		return err
 	}
 	outcome := "logged in to"
 	if f.logout {
@@ -71,7 +72,7 @@ func (f *loginFlags) run(ctx context.Context, out io.Writer, name string) error 
 		err = f.login(ctx, d, m)
 	}
 	if err == nil {
-		fmt.Fprintln(out, outcome, m.Name)
+		fmt.Fprintln(cmd.OutOrStdout(), outcome, m.Name)
 	}
 	return err
 }

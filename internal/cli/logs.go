@@ -10,7 +10,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -20,11 +19,12 @@ func logsCommand() *cobra.Command {
 	cmd := &cobra.Command{Use: "logs NAME", Short: "Print what a server has written to stderr"}
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new lines")
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object for each line")
+	addTenantFlag(cmd)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		if len(args) != 1 || strings.ContainsAny(args[0], `/\:`) {
 			return fault.Usage("logs needs one server's name").Fix("see the names with: bulkhead status")
 		}
-		d, err := dirs.Find()
+		d, err := dirsOf(cmd)
 		if err != nil {
 			return err
 		}

@@ -34,6 +34,7 @@ func rootCommand() *cobra.Command {
 		grantCommand(),
 		approveCommand(),
 		secretCommand(),
+		tokenCommand(),
 		proxyCommand(),
 	)
 	return root

@@ -24,7 +24,7 @@ func runCommand() *cobra.Command {
 	flags, http := addServerFlags(cmd), addHTTPFlags(cmd)
 	refuseBadFlags(cmd, http)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := untilSignal(cmd.Context())
+		ctx := http.untilSignal(cmd.Context())
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
 			return refuse(ctx, http, err)

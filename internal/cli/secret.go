@@ -11,7 +11,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/secret"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -25,9 +24,10 @@ func secretCommand() *cobra.Command {
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	asJSON := cmd.PersistentFlags().Bool("json", false, "report as JSON")
+	addTenantFlag(cmd)
 	withStore := func(run func(*cobra.Command, *secret.Store, []string, bool) error) func(*cobra.Command, []string) error {
 		return func(cmd *cobra.Command, args []string) error {
-			d, err := dirs.Find()
+			d, err := dirsOf(cmd)
 			if err != nil {
 				return err
 			}

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -17,12 +18,14 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manage"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/status"
+	"github.com/bulkhead/bulkhead/internal/tenant"
 )
 
 type serveFlags struct {
 	config, profile string
 	manage          bool
 	http            *httpFlags
+	flags           *pflag.FlagSet
 }
 
 func serveCommand() *cobra.Command {
@@ -32,13 +35,13 @@ func serveCommand() *cobra.Command {
 		Example: `  bulkhead serve
   bulkhead serve --profile work --http 127.0.0.1:8080`,
 	}
-	f := &serveFlags{http: addHTTPFlags(cmd)}
+	f := &serveFlags{http: addHTTPFlags(cmd), flags: cmd.Flags()}
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "serve only the servers of the profile `NAME`")
 	cmd.Flags().BoolVar(&f.manage, "manage", false, "offer the agent tools to find, connect and inspect servers; a person approves whatever connects or widens")
 	refuseBadFlags(cmd, f.http)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		ctx := untilSignal(cmd.Context())
+		ctx := f.http.untilSignal(cmd.Context())
 		if len(args) > 0 {
 			return refuse(ctx, f.http, fault.Usage("serve takes no server or command").Fix("choose servers with --profile, or serve one with: bulkhead run"))
 		}
@@ -63,6 +66,10 @@ func (f *serveFlags) serve(ctx context.Context) error {
 	if err != nil {
 		return refuse(ctx, f.http, err)
 	}
+	overHTTP, _ := f.http.chosen()
+	if overHTTP && cfg.Tenancy() != nil {
+		return f.serveTenants(s, cfg)
+	}
 	g := gateway.Many(s.instanceHost(), filepath.Join(s.host.Dirs.State, "lists"))
 	roster := &roster{profile: f.profile, gateway: g}
 	apply := roster.applier(s, f.manage)
@@ -73,7 +80,12 @@ func (f *serveFlags) serve(ctx context.Context) error {
 		warn("there is no server to serve yet: add one to " + cfg.File)
 	}
 	live := &liveConfig{command: "serve", config: cfg}
-	go live.follow(ctx, apply, s.board.Changed)
+	go live.follow(ctx, func(cfg *config.Config) error {
+		if overHTTP && cfg.Tenancy() != nil {
+			return errTenantsAdded
+		}
+		return apply(cfg)
+	}, s.board.Changed)
 	err = s.serve(g, f.http, func() status.Process {
 		p := live.describe()
 		if unfit := roster.unfit.Load(); unfit != nil {
@@ -89,9 +101,9 @@ func (f *serveFlags) serve(ctx context.Context) error {
 
 // roster keeps a gateway's servers in step with the config.
 type roster struct {
-	profile string
-	gateway *gateway.Gateway
-	served  []string
+	profile, tenant string
+	gateway         *gateway.Gateway
+	served          []string
 	// unfit holds the servers whose entries mean nothing here. The others are served without them.
 	unfit atomic.Pointer[[]status.Server]
 }
@@ -107,6 +119,7 @@ func (r *roster) apply(cfg manage.Servers) error {
 		m, err := cfg.Server(name)
 		switch {
 		case err == nil:
+			tenant.MakeFolders(r.tenant, m)
 			manifests = append(manifests, m)
 		case slices.Contains(r.served, name):
 			return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"io"
+	"path"
 	"strings"
 	"text/tabwriter"
 	"time"
@@ -59,7 +60,7 @@ func printStatus(out io.Writer, processes []status.Process) error {
 			if reason, _, _ := strings.Cut(s.Error, "\n"); reason != "" {
 				notes = append(notes, text.Line(reason))
 			}
-			fmt.Fprintf(w, "  %s\t%s\n", text.Line(s.Name), strings.Join(append([]string{string(s.State)}, notes...), "; "))
+			fmt.Fprintf(w, "  %s\t%s\n", text.Line(path.Join(s.Tenant, s.Name)), strings.Join(append([]string{string(s.State)}, notes...), "; "))
 		}
 	}
 	return w.Flush()

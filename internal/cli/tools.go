@@ -81,7 +81,7 @@ func printValue(out io.Writer, v wire.Value) error {
 
 // visit starts a server for a command that is its only client, and stops it after use.
 func visit(ctx context.Context, m *manifest.Manifest, use func(context.Context, exchange.Peer) error) error {
-	ctx = untilSignal(ctx)
+	ctx = untilSignal(ctx, 0)
 	s, err := openServers(ctx, ownStderr)
 	if err != nil {
 		return err

@@ -28,6 +28,8 @@ type Host struct {
 	Notify func(message string)
 	// Calls, if set, holds the tool calls that the compartment works for. Whoever serves one server sets it on a copy.
 	Calls *inflight.Set
+	// Admit, if set, counts each sandbox against a quota.
+	Admit func() (release func(), err error)
 }
 
 // Options describe one start.
@@ -96,6 +98,13 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 			close(c.done)
 		}
 	}()
+	if host.Admit != nil {
+		release, err := host.Admit()
+		if err != nil {
+			return nil, err
+		}
+		c.cleanUps = append(c.cleanUps, release)
+	}
 	if opts.Program, err = c.useCatalog(m, opts.Program); err != nil {
 		return nil, err
 	}

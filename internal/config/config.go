@@ -29,6 +29,7 @@ type Config struct {
 	serversAt   []string // the keys that lead to the servers
 	servers     []server
 	profiles    map[string][]string
+	tenancy     *Tenancy
 	secretFiles []string
 	images      manifest.ContainerOptions  // the defaults alone
 	cluster     manifest.KubernetesOptions // likewise

@@ -65,13 +65,16 @@ func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 	if profiles := root.get("profiles"); profiles != nil && (!c.foreign || profiles.kind == mapping) {
 		c.readProfiles(&ps, profiles)
 	}
+	if !c.foreign {
+		c.readTenancy(&ps, root)
+	}
 	c.stamp = c.tierStamp()
 	return c, ps.err(file)
 }
 
 // readTop checks the keys at the top, and finds the servers.
 func (c *Config) readTop(ps *problems) {
-	valid := []string{"version", "servers", "profiles", "images", kubernetesKey, "registry", "trust", "mcpServers"}
+	valid := []string{"version", "servers", "profiles", "tenants", "oidc", "images", kubernetesKey, "registry", "trust", "mcpServers"}
 	for _, p := range ps.pairsOf(c.doc.root, "the top of the file") {
 		key, at := p.key.text, []string(nil)
 		_, edits := nearest(key, []string{"servers", "mcpServers"})

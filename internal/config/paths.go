@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -18,6 +19,7 @@ type Caller struct {
 
 	// anyProject keeps ${project} a symbol, for edits that must hold wherever a client starts.
 	anyProject bool
+	tenant     string
 }
 
 // FindCaller describes this process.
@@ -68,7 +70,7 @@ func (c Caller) holdsHome(dir string) bool {
 	return false
 }
 
-// expand replaces a leading ~ and every ${project}.
+// expand replaces a leading ~, and every ${project} and ${tenant}.
 func (c Caller) expand(s string) (string, error) {
 	home := ""
 	if s == "~" || strings.HasPrefix(s, "~") && os.IsPathSeparator(s[1]) {
@@ -83,7 +85,7 @@ func (c Caller) expand(s string) (string, error) {
 		}
 		s = strings.ReplaceAll(s, projectVariable, project)
 	}
-	return home + s, nil
+	return home + strings.ReplaceAll(s, tenantVariable, cmp.Or(c.tenant, noTenant)), nil
 }
 
 // path makes s absolute and clean. A relative one is taken from base.
@@ -91,8 +93,8 @@ func (c Caller) path(s, base string) (string, error) {
 	switch {
 	case strings.TrimSpace(s) == "":
 		return "", errors.New("the path is empty")
-	case strings.Contains(strings.ReplaceAll(s, projectVariable, ""), "${"), strings.HasPrefix(s, "$HOME"):
-		return "", fmt.Errorf("%s has a variable; a path may hold only ~ and %s", quote(s), projectVariable)
+	case strings.Contains(strings.ReplaceAll(strings.ReplaceAll(s, projectVariable, ""), tenantVariable, ""), "${"), strings.HasPrefix(s, "$HOME"):
+		return "", fmt.Errorf("%s has a variable; a path may hold only ~, %s and %s", quote(s), projectVariable, tenantVariable)
 	case len(s) > 1 && s[0] == '~' && !os.IsPathSeparator(s[1]):
 		return "", fmt.Errorf("%s: only ~ and ~/ stand for a home folder; write the path out", quote(s))
 	}

@@ -15,6 +15,8 @@ type Dirs struct {
 	Config   string
 	State    string
 	Cache    string
+	// Tenant is set if State is a tenant's.
+	Tenant string
 }
 
 // Find follows BULKHEAD_HOME, else XDG.
@@ -73,7 +75,7 @@ func userHome() string {
 func (d Dirs) ConfigFile() string { return filepath.Join(d.Config, "bulkhead.yaml") }
 
 // Audit is the folder of the audit log.
-func (d Dirs) Audit() string { return filepath.Join(d.State, "audit") }
+func (d Dirs) Audit() string { return filepath.Join(d.Operator().State, "audit") }
 
 // Homes is the folder of the servers' private homes.
 func (d Dirs) Homes() string { return filepath.Join(d.State, "homes") }

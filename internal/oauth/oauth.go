@@ -119,7 +119,7 @@ func (a *Account) refresh(ctx context.Context) error {
 
 // Required is the error that asks a person to log in, with these scopes at least.
 func (a *Account) Required(reason string, scopes ...string) error {
-	words := []string{"bulkhead", "login", a.manifest.Name}
+	words := a.dirs.Command("login", a.manifest.Name)
 	for _, scope := range scopes {
 		words = append(words, "--scope", scope)
 	}

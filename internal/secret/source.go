@@ -58,7 +58,7 @@ func fetch(ctx context.Context, d dirs.Dirs, from manifest.Source) (string, erro
 	case manifest.FromKeyring:
 		value, err := OpenStore(d).Get(ctx, from.Ref)
 		if errors.Is(err, ErrNotFound) {
-			return "", unreadable("%w", err).Fix("store it: %s", text.Shell("bulkhead", "secret", "set", from.Ref))
+			return "", unreadable("%w", err).Fix("store it: %s", text.Shell(d.Command("secret", "set", from.Ref)...))
 		}
 		return value, err
 	case manifest.Given:

@@ -35,6 +35,7 @@ const (
 // Server is one server of a gateway.
 type Server struct {
 	Name      string `json:"name"`
+	Tenant    string `json:"tenant,omitempty"`
 	State     State  `json:"state"`
 	Instances int    `json:"instances"`
 	Restarts  int    `json:"restarts"`

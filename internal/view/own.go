@@ -38,10 +38,11 @@ func (p *planner) findOwn() error {
 }
 
 func (p *planner) allDirs() []dirs.Dirs {
-	if standard := dirs.Standard(p.Dirs.UserHome); p.Dirs.UserHome != "" && standard != p.Dirs {
-		return []dirs.Dirs{p.Dirs, standard}
+	d := p.Dirs.Operator()
+	if standard := dirs.Standard(d.UserHome); d.UserHome != "" && standard != d {
+		return []dirs.Dirs{d, standard}
 	}
-	return []dirs.Dirs{p.Dirs}
+	return []dirs.Dirs{d}
 }
 
 func (o *own) note(d dirs.Dirs) {

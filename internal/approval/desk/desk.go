@@ -15,18 +15,29 @@ type Entry struct {
 	approval.Item
 	source approval.Source
 	dirs   dirs.Dirs
+	id     string // as the source knows it
 }
 
-// Pending lists the entries, oldest first. One damaged file hides no other
-// entry, so there may be both entries and an error.
+// Pending lists the entries, oldest first: a tenant's own, or all for the operator.
+// One damaged file hides no other entry, so there may be both entries and an error.
 func Pending(d dirs.Dirs) ([]Entry, error) {
 	entries := []Entry{}
-	var faults []error
-	for _, source := range sources() {
-		items, err := source.Pending(d)
-		faults = append(faults, err)
-		for _, item := range items {
-			entries = append(entries, Entry{item, source, d})
+	all, faults := []dirs.Dirs{d}, []error{}
+	if d.Tenant == "" {
+		tenants, err := d.Tenants()
+		all, faults = append(all, tenants...), append(faults, err)
+	}
+	for _, d := range all {
+		for _, source := range sources() {
+			items, err := source.Pending(d)
+			faults = append(faults, err)
+			for _, item := range items {
+				e := Entry{item, source, d, item.ID}
+				if e.Tenant = d.Tenant; d.Tenant != "" {
+					e.ID = approval.ID(d.Tenant, item.ID) // two tenants can hold the same change
+				}
+				entries = append(entries, e)
+			}
 		}
 	}
 	slices.SortStableFunc(entries, func(a, b Entry) int { return a.Since.Compare(b.Since) })
@@ -40,10 +51,10 @@ func (e Entry) Awaited() bool { return e.source == approval.Waiting{} }
 // recorded here, before it takes effect. A process that waits records its own.
 func (e Entry) Decide(log audit.Recorder, decision approval.Decision) error {
 	if e.Awaited() {
-		return e.source.Decide(e.dirs, e.ID, decision)
+		return e.source.Decide(e.dirs, e.id, decision)
 	}
 	items, err := e.source.Pending(e.dirs)
-	if !slices.ContainsFunc(items, func(item approval.Item) bool { return item.ID == e.ID }) {
+	if !slices.ContainsFunc(items, func(item approval.Item) bool { return item.ID == e.id }) {
 		return errors.Join(approval.ErrGone, err)
 	}
 	record := audit.Record{
@@ -56,7 +67,7 @@ func (e Entry) Decide(log audit.Recorder, decision approval.Decision) error {
 	if err := log.Record(record); err != nil {
 		return err
 	}
-	if err = e.source.Decide(e.dirs, e.ID, decision); err != nil {
+	if err = e.source.Decide(e.dirs, e.id, decision); err != nil {
 		record.Code, record.Reason = "not_applied", err.Error()
 		return errors.Join(err, log.Record(record))
 	}

@@ -171,6 +171,6 @@ func sweep(dir string) {
 }
 
 // Folder changes whenever a listener opens or closes.
-func Folder(d dirs.Dirs) string { return filepath.Join(d.State, "listeners") }
+func Folder(d dirs.Dirs) string { return filepath.Join(d.Operator().State, "listeners") }
 
 func prefix(port uint16) string { return fmt.Sprintf("v1-%d-", port) }

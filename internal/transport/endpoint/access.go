@@ -1,8 +1,6 @@
 package endpoint
 
 import (
-	"crypto/sha256"
-	"crypto/subtle"
 	"crypto/tls"
 	"crypto/x509"
 	"net/http"
@@ -17,15 +15,13 @@ import (
 	"github.com/bulkhead/bulkhead/internal/transport/header"
 )
 
-// access decides who is served. The Host and Origin checks keep web pages out,
+// access holds the Host and Origin checks, which keep web pages out,
 // those that rebind their name to this machine included.
 type access struct {
 	loopback bool
 	hosts    []rule.Host
 	cert     *x509.Certificate
 	origins  []origin
-	noAuth   bool
-	token    [sha256.Size]byte
 }
 
 type origin struct {
@@ -34,7 +30,7 @@ type origin struct {
 }
 
 func newAccess(c Config, listenHost string, loopback bool, tlsConfig *tls.Config) (*access, error) {
-	a := &access{loopback: loopback, noAuth: c.NoAuth}
+	a := &access{loopback: loopback}
 	own := []string{listenHost}
 	if name, err := os.Hostname(); err == nil && !loopback {
 		own = append(own, name)
@@ -74,14 +70,16 @@ func parseOrigin(s string) (origin, bool) {
 	return origin{u.Scheme, target}, err == nil
 }
 
-func (a *access) setToken(token string) { a.token = sha256.Sum256([]byte(token)) }
+func schemeOf(r *http.Request) string {
+	if r.TLS != nil {
+		return "https"
+	}
+	return "http"
+}
 
 // checkSite refuses a request that a foreign page may have caused.
 func (a *access) checkSite(w http.ResponseWriter, r *http.Request) *refusal {
-	self := origin{scheme: "http"}
-	if r.TLS != nil {
-		self.scheme = "https"
-	}
+	self := origin{scheme: schemeOf(r)}
 	var err error
 	if self.target, err = rule.ParseTarget(r.Host, rule.DefaultPort(self.scheme)); err != nil || !a.knows(self.target.Host) {
 		return refuse(http.StatusForbidden, "the Host %q is not this endpoint's\n  to accept it, start Bulkhead with --http-host", text.Cut(r.Host, 100))
@@ -106,17 +104,4 @@ func (a *access) knows(host rule.Host) bool {
 	_, isAddr := host.Addr()
 	return host.Loopback() || isAddr && !a.loopback || slices.Contains(a.hosts, host) ||
 		a.cert != nil && a.cert.VerifyHostname(host.String()) == nil
-}
-
-func (a *access) checkToken(w http.ResponseWriter, r *http.Request) *refusal {
-	if a.noAuth {
-		return nil
-	}
-	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-	sum := sha256.Sum256([]byte(strings.TrimSpace(token)))
-	if strings.EqualFold(scheme, "Bearer") && subtle.ConstantTimeCompare(sum[:], a.token[:]) == 1 {
-		return nil
-	}
-	w.Header().Set("WWW-Authenticate", `Bearer realm="bulkhead"`)
-	return refuse(http.StatusUnauthorized, "the bearer token is missing or wrong\n  send Authorization: Bearer TOKEN, with the value of BULKHEAD_TOKEN or of the file that Bulkhead named at its start")
 }

@@ -17,7 +17,7 @@ const abandoned = time.Minute
 type clients struct {
 	ctx     context.Context
 	gateway transport.Gateway
-	limit   int
+	meter   Meter
 	idle    time.Duration
 	served  sync.WaitGroup
 
@@ -34,7 +34,12 @@ func (c *clients) start(ctx context.Context, client transport.Client, done func(
 		go done(c.ctx.Err())
 		return
 	}
-	c.served.Go(func() { done(c.gateway.Serve(ctx, client)) })
+	c.served.Go(func() {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(c.ctx, cancel)()
+		done(c.gateway.Serve(ctx, client))
+	})
 }
 
 func (c *clients) wait() {
@@ -44,12 +49,18 @@ func (c *clients) wait() {
 	c.served.Wait()
 }
 
-// open starts a session and holds it. It returns nil if there is no room.
-func (c *clients) open() *session {
+func (c *clients) count() int {
 	c.mu.Lock()
-	if len(c.sessions) >= c.limit && !c.evict() {
+	defer c.mu.Unlock()
+	return len(c.sessions)
+}
+
+// open starts a session and holds it.
+func (c *clients) open() (*session, error) {
+	c.mu.Lock()
+	if err := c.meter.Session(len(c.sessions)+1, c.evict); err != nil {
 		c.mu.Unlock()
-		return nil
+		return nil, err
 	}
 	s := newSession(c.ctx, rand.Text())
 	s.holders = 1
@@ -60,7 +71,7 @@ func (c *clients) open() *session {
 		c.end(s)
 		s.closeStreams(err)
 	})
-	return s
+	return s, nil
 }
 
 func (c *clients) evict() bool {

@@ -4,6 +4,7 @@ package endpoint
 
 import (
 	"context"
+	"crypto/sha256"
 	"crypto/tls"
 	"errors"
 	"log"
@@ -26,11 +27,13 @@ import (
 const (
 	DefaultMaxSessions = 64
 	DefaultSessionIdle = 30 * time.Minute
+	// DefaultDrain fits the 30 seconds that Kubernetes gives a pod.
+	DefaultDrain = 20 * time.Second
 )
 
 const (
-	maxConnections = 1024
-	maxRequests    = 512 // open at once; below maxConnections, so that a refusal can be sent
+	maxConnections = 8192
+	maxRequests    = 4096 // open at once; below maxConnections, so that a refusal can be sent
 	maxHeaderBytes = 64 << 10
 	headerTimeout  = 10 * time.Second
 	bodyTimeout    = 2 * time.Minute
@@ -49,6 +52,8 @@ type Config struct {
 	Hosts, Origins []string
 	MaxSessions    int
 	SessionIdle    time.Duration
+	// Drain is how long running requests may take after ErrDrain.
+	Drain time.Duration
 }
 
 // Endpoint is an open listener.
@@ -139,14 +144,20 @@ func (e *Endpoint) Serve(ctx context.Context, gateway transport.Gateway, token s
 	if token == "" && !e.config.NoAuth {
 		return errors.New("the endpoint has no token")
 	}
-	ctx, cancel := context.WithCancel(ctx)
+	room := NewRoom(gateway, e.config.SessionIdle, sessionLimit(e.config.MaxSessions))
+	defer room.Close()
+	return e.ServeBehind(ctx, tokenDoor{room, e.config.NoAuth, sha256.Sum256([]byte(token))}, notify)
+}
+
+// ServeBehind answers those whom the door admits until ctx ends. The caller then closes their rooms.
+func (e *Endpoint) ServeBehind(ctx context.Context, door Door, notify func(string)) error {
+	serving, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
-	e.access.setToken(token)
-	h := newHandler(ctx, gateway, e.access, e.config)
+	h := &front{access: e.access, door: door, requests: make(chan struct{}, maxRequests)}
 	server := &http.Server{
 		Handler:           h,
 		TLSConfig:         e.tls,
-		BaseContext:       func(net.Listener) context.Context { return ctx },
+		BaseContext:       func(net.Listener) context.Context { return serving },
 		ReadHeaderTimeout: headerTimeout,
 		IdleTimeout:       idleTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
@@ -164,13 +175,15 @@ func (e *Endpoint) Serve(ctx context.Context, gateway transport.Gateway, token s
 	select {
 	case err = <-failed:
 	case <-ctx.Done():
+		if errors.Is(context.Cause(ctx), ErrDrain) {
+			h.work.drain(e.config.Drain, notify)
+		}
 	}
 	cancel()
 	grace, stop := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
 	defer stop()
 	_ = server.Shutdown(grace)
 	_ = server.Close()
-	h.clients.wait()
 	return err
 }
 

@@ -8,14 +8,13 @@ import (
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
-func (h *handler) initialize(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
+func (h *Room) initialize(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
 	if m.Kind != wire.Request {
 		return refuse(http.StatusBadRequest, "initialize needs an id")
 	}
-	s := h.clients.open()
-	if s == nil {
-		return refuseRequest(m.ID, http.StatusServiceUnavailable, wire.CodeInternal,
-			"%d sessions are open already\n  end one, or start Bulkhead with a higher --max-sessions", h.clients.limit)
+	s, err := h.clients.open()
+	if err != nil {
+		return refuseRequest(m.ID, http.StatusServiceUnavailable, wire.CodeInternal, "%v", err)
 	}
 	defer func() {
 		h.clients.release(s)
@@ -35,7 +34,7 @@ func (h *handler) initialize(w http.ResponseWriter, r *http.Request, m *wire.Mes
 }
 
 // hold finds the request's session. The caller releases it.
-func (h *handler) hold(r *http.Request) (*session, *refusal) {
+func (h *Room) hold(r *http.Request) (*session, *refusal) {
 	if v := r.Header.Get(header.Version); modern(v) {
 		return nil, refuse(http.StatusBadRequest, "a session can't use the protocol version %q", text.Cut(v, 100))
 	}
@@ -50,7 +49,7 @@ func sessionGone() *refusal {
 	return refuse(http.StatusNotFound, "the session has ended or expired: start again with initialize")
 }
 
-func (h *handler) postInSession(w http.ResponseWriter, r *http.Request, p post) *refusal {
+func (h *Room) postInSession(w http.ResponseWriter, r *http.Request, p post) *refusal {
 	s, no := h.hold(r)
 	if no != nil {
 		return no
@@ -99,7 +98,7 @@ func (s *session) post(w http.ResponseWriter, r *http.Request, p post, out *stre
 	return nil
 }
 
-func (h *handler) listen(w http.ResponseWriter, r *http.Request) *refusal {
+func (h *Room) listen(w http.ResponseWriter, r *http.Request) *refusal {
 	if !accepts(r, header.EventStream) {
 		return refuse(http.StatusNotAcceptable, "Accept must list %s", header.EventStream)
 	}
@@ -114,7 +113,7 @@ func (h *handler) listen(w http.ResponseWriter, r *http.Request) *refusal {
 	return nil
 }
 
-func (h *handler) endSession(w http.ResponseWriter, r *http.Request) *refusal {
+func (h *Room) endSession(w http.ResponseWriter, r *http.Request) *refusal {
 	s, no := h.hold(r)
 	if no != nil {
 		return no

@@ -33,7 +33,7 @@ func (e *exchange) Receive() (*wire.Message, error) {
 
 func (e *exchange) Send(m *wire.Message, _ wire.ID) error { return e.send(m) }
 
-func (h *handler) stateless(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
+func (h *Room) stateless(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
 	switch m.Kind {
 	case wire.Response:
 		return refuse(http.StatusBadRequest, "in this revision, clients send no responses")
@@ -65,7 +65,7 @@ func (h *handler) stateless(w http.ResponseWriter, r *http.Request, m *wire.Mess
 	return nil
 }
 
-func (h *handler) checkHeaders(r *http.Request, m *wire.Message) error {
+func (h *Room) checkHeaders(r *http.Request, m *wire.Message) error {
 	if err := header.Check(r.Header, m); err != nil {
 		return err
 	}

@@ -15,6 +15,9 @@ import (
 // tokenPrefix is the version of the token file's format.
 const tokenPrefix = "bh1_"
 
+// NewToken makes one of 256 random bits.
+func NewToken() string { return tokenPrefix + rand.Text() + rand.Text() }
+
 // ParseToken reads a token that a person chose.
 func ParseToken(s string) (string, error) {
 	s = strings.TrimSpace(s)
@@ -29,7 +32,7 @@ func ParseToken(s string) (string, error) {
 func StoredToken(path string) (string, error) {
 	token, err := readToken(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		token = tokenPrefix + rand.Text() + rand.Text()
+		token = NewToken()
 		err = atomicfile.Write(path, []byte(token+"\n"))
 	}
 	if err != nil {

@@ -4,108 +4,15 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/transport/header"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
-
-const (
-	mcpPath    = "/mcp"
-	healthPath = "/healthz"
-)
-
-type handler struct {
-	access   *access
-	clients  *clients
-	tools    header.Tools
-	requests chan struct{}
-}
-
-func newHandler(ctx context.Context, gateway transport.Gateway, a *access, c Config) *handler {
-	return &handler{
-		access:   a,
-		clients:  &clients{ctx: ctx, gateway: gateway, limit: c.MaxSessions, idle: c.SessionIdle, sessions: map[string]*session{}},
-		requests: make(chan struct{}, maxRequests),
-	}
-}
-
-// refusal is an HTTP error, with a JSON-RPC error as its body.
-type refusal struct {
-	status int
-	body   *wire.Message
-}
-
-func refuse(status int, format string, args ...any) *refusal {
-	return refuseRequest("", status, wire.CodeInvalidRequest, format, args...)
-}
-
-func refuseRequest(id wire.ID, status, code int, format string, args ...any) *refusal {
-	return &refusal{status, wire.NewError(id, code, "bulkhead: "+fmt.Sprintf(format, args...), nil)}
-}
-
-func (h *handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	w.Header().Set("Cache-Control", "no-store")
-	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if r.ContentLength != 0 {
-		// Before a response goes out, net/http reads what is left of the body.
-		_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(headerTimeout))
-	}
-	if no := h.route(w, r); no != nil {
-		switch no.status {
-		case http.StatusServiceUnavailable:
-			w.Header().Set("Retry-After", "5")
-		case http.StatusUnauthorized, http.StatusForbidden:
-			// Connections are counted, and a stranger's should not linger.
-			w.Header().Set("Connection", "close")
-		}
-		writeJSON(w, no.status, no.body.Line())
-	}
-}
-
-func (h *handler) route(w http.ResponseWriter, r *http.Request) *refusal {
-	if no := h.access.checkSite(w, r); no != nil {
-		return no
-	}
-	const methods = "GET, POST, DELETE"
-	switch {
-	case r.URL.Path == healthPath:
-		writeJSON(w, http.StatusOK, []byte(`{"status":"ok"}`+"\n"))
-		return nil
-	case strings.TrimSuffix(r.URL.Path, "/") != mcpPath:
-		return refuse(http.StatusNotFound, "the endpoint is at %s", mcpPath)
-	case r.Method == http.MethodOptions:
-		w.Header().Set("Access-Control-Allow-Methods", methods)
-		w.Header().Set("Access-Control-Allow-Headers", r.Header.Get("Access-Control-Request-Headers"))
-		w.WriteHeader(http.StatusNoContent)
-		return nil
-	}
-	if no := h.access.checkToken(w, r); no != nil {
-		return no
-	}
-	select {
-	case h.requests <- struct{}{}:
-		defer func() { <-h.requests }()
-	default:
-		return refuse(http.StatusServiceUnavailable, "%d requests are open already", maxRequests)
-	}
-	switch inSession := r.Header.Get(header.Session) != ""; {
-	case r.Method == http.MethodPost:
-		return h.post(w, r)
-	case r.Method == http.MethodGet && inSession:
-		return h.listen(w, r)
-	case r.Method == http.MethodDelete && inSession:
-		return h.endSession(w, r)
-	}
-	w.Header().Set("Allow", methods)
-	return refuse(http.StatusMethodNotAllowed, "send messages with POST; GET and DELETE need a session")
-}
 
 // post is the messages of one request's body.
 type post struct {
@@ -122,7 +29,7 @@ func (p post) single() *wire.Message {
 	return p.messages[0]
 }
 
-func (h *handler) post(w http.ResponseWriter, r *http.Request) *refusal {
+func (h *Room) post(w http.ResponseWriter, r *http.Request, v visit) *refusal {
 	if header.MediaType(r.Header.Get("Content-Type")) != header.JSON {
 		return refuse(http.StatusUnsupportedMediaType, "the Content-Type must be %s", header.JSON)
 	}
@@ -136,6 +43,14 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) *refusal {
 	for _, invalid := range p.invalid {
 		h.report(r.Context(), invalid)
 	}
+	end, no := v.work.begin(p)
+	if no != nil {
+		return no
+	}
+	defer end()
+	if no := h.countCalls(w, p); no != nil {
+		return no
+	}
 	m, inSession := p.single(), r.Header.Get(header.Session) != ""
 	switch {
 	case m != nil && m.Method == "initialize" && !modern(m.Meta(wire.MetaVersion).Text()):
@@ -145,13 +60,18 @@ func (h *handler) post(w http.ResponseWriter, r *http.Request) *refusal {
 	case m == nil && !p.batch:
 		return &refusal{http.StatusBadRequest, p.invalid[0].Answer()}
 	case m != nil && (modern(r.Header.Get(header.Version)) || modern(m.Meta(wire.MetaVersion).Text())):
+		if m.Listens() {
+			var release func()
+			r, release = v.whileValid(r)
+			defer release()
+		}
 		return h.stateless(w, r, m)
 	}
 	return refuse(http.StatusBadRequest, "the %s header is missing: start with initialize, or send one request of revision %s", header.Session, wire.LatestModern)
 }
 
 // report shows the gateway a request that the endpoint refuses, since it may belong on the audit log.
-func (h *handler) report(ctx context.Context, invalid *wire.Invalid) {
+func (h *Room) report(ctx context.Context, invalid *wire.Invalid) {
 	if invalid.Method == "" {
 		return
 	}

@@ -1,0 +1,2 @@
+// Package tenants tests a shared endpoint: tokens, single sign-on, quotas and the drain.
+package tenants
