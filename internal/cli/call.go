@@ -5,9 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"golang.org/x/term"
 
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -40,7 +42,7 @@ func callCommand() *cobra.Command {
 		// With a token the server can report progress, which holds off the time-out.
 		params := wire.Object(wire.Field("name", wire.String(args[0])), wire.Field("arguments", arguments)).With(wire.Int(1), "_meta", "progressToken")
 		return visit(cmd.Context(), m, func(ctx context.Context, server exchange.Peer) error {
-			result, err := exchange.Do(ctx, server, "tools/call", params)
+			result, err := exchange.Do(ctx, atTerminal(server), "tools/call", params)
 			if err != nil {
 				if *asJSON {
 					return errors.Join(err, printValue(cmd.OutOrStdout(), wire.Object(wire.Field("error", exchange.Failure("", err).Get("error")))))
@@ -59,6 +61,24 @@ func callCommand() *cobra.Command {
 		})
 	}
 	return cmd
+}
+
+// atTerminal has the calls that need approval ask on the terminal, if this command runs on one.
+func atTerminal(server exchange.Peer) exchange.Peer {
+	caller := &exchange.Caller{ID: "terminal"}
+	if term.IsTerminal(int(os.Stdin.Fd())) || term.IsTerminal(int(os.Stderr.Fd())) {
+		caller.Confirm = func(question string) (bool, error) {
+			err := confirm(question)
+			if err != nil && fault.From(err).Code == "declined" {
+				return false, nil
+			}
+			return err == nil, err
+		}
+	}
+	return exchange.Funcs{OnCall: func(c *exchange.Call) {
+		c.Caller = caller
+		server.Call(c)
+	}}
 }
 
 func parseArguments(given string, stdin io.Reader) (wire.Value, error) {

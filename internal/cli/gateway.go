@@ -17,6 +17,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway"
 	"github.com/bulkhead/bulkhead/internal/gateway/instance"
+	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/status"
@@ -45,6 +46,8 @@ type servers struct {
 var (
 	_ instance.Sandboxed = (*stdio.Server)(nil)
 	_ instance.Sandboxed = (*code.Server)(nil)
+	_ guard.Tracked      = (*stdio.Server)(nil)
+	_ guard.Tracked      = (*code.Server)(nil)
 	_ instance.Holder    = (*code.Server)(nil)
 )
 

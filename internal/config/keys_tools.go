@@ -42,24 +42,8 @@ func toolKeys() []key {
 	}
 }
 
-// markUnenforcedTools keeps a server from starting under a key that nothing enforces.
-func (d *draft) markUnenforcedTools() {
-	for _, r := range d.Tools.Rules {
-		if r.Approve != "" && r.Approve != manifest.ApproveNever {
-			d.unenforced("tools.rules.approve")
-		}
-		if len(r.Network) > 0 {
-			d.unenforced("tools.rules.network")
-		}
-	}
-	if d.Network.Idle != "" {
-		d.unenforced("network.idle")
-	}
-}
-
 // finishTools runs before the network mode gets its default.
 func (d *draft) finishTools() {
-	d.markUnenforcedTools()
 	d.Tools.Only = d.has("tools.allow")
 	switch grants := d.Tools.Grants(); {
 	case len(grants) == 0:

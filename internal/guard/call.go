@@ -24,7 +24,9 @@ type Call struct {
 	// Manifest is the one that the call was last checked against.
 	Manifest *manifest.Manifest
 
-	screen *Screen
+	// askedUnder is the manifest that decided whether a person was asked.
+	askedUnder *manifest.Manifest
+	screen     *Screen
 	// catalog is the list that it was last checked against, if any.
 	catalog *catalog
 }
@@ -94,6 +96,10 @@ func (c *Call) vet(then func()) {
 // forward puts the call on the log, and sends it. Its arguments and result are never recorded.
 func (c *Call) forward() {
 	g, process := c.screen.guard, &c.screen.Process
+	if f := c.stale(); f != nil {
+		c.refuse(f)
+		return
+	}
 	if c.ID == "" {
 		c.ID = rand.Text()[:12]
 	}
@@ -111,7 +117,7 @@ func (c *Call) forward() {
 	}
 	end := c.openGrants()
 	process.Peer.Call(c.Via(c.Request, func(response *wire.Message, err error) {
-		end()
+		end(response)
 		record.Event = audit.ToolResult
 		if failed := describe(&record, response, err); !failed {
 			// This record can refuse nothing, so the client need not wait for it.

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/consent"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/pin"
@@ -65,6 +66,7 @@ type Guard struct {
 	Options
 	manifest atomic.Pointer[manifest.Manifest]
 	rates    rates
+	desk     *consent.Desk
 	schemas  schemas
 
 	mu           sync.Mutex
@@ -75,7 +77,7 @@ type Guard struct {
 
 // New reads nothing yet.
 func New(opts Options, m *manifest.Manifest) *Guard {
-	g := &Guard{Options: opts, said: map[string]bool{}}
+	g := &Guard{Options: opts, said: map[string]bool{}, desk: consent.NewDesk(opts.Pins.State, opts.Audit, opts.Notify)}
 	g.manifest.Store(m)
 	return g
 }

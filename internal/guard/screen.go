@@ -92,7 +92,7 @@ func (s *Screen) Call(c *exchange.Call) {
 				return
 			}
 		}
-		s.Peer.Call(c)
+		s.Peer.Call(followTask(s.Conn, c))
 	}
 }
 

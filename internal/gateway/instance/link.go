@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
+	"github.com/bulkhead/bulkhead/internal/guard"
 	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/wire"
@@ -129,6 +130,7 @@ func (l *link) read() {
 	for {
 		m, request, err := l.conn.Receive()
 		if err == nil {
+			guard.NoteTask(l.conn, m)
 			l.route(consent.Label(l.server.Name, m), request)
 			continue
 		}
