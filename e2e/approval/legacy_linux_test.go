@@ -115,27 +115,27 @@ func TestOnceCoversOneToolForOneSession(t *testing.T) {
 	wantApprovals(t, u, 2, "asked declined asked approved remembered asked declined")
 
 	sample(t, u, "legacy", `{deny: [crash], rules: {"*": {approve: once}}}`)
-	awaitEdit(t, c, "crash")
+	awaitEdit(t, c)
 	c.Send(call("5", "echo", `{"text":"b"}`))
 	question(c)
 	c.Send(cancel("5"))
 }
 
-// awaitEdit returns once a tool is no longer listed.
-func awaitEdit(t *testing.T, c *testbed.Talk, denied string) {
+// awaitEdit returns once the tool crash, which is on the first page, is no longer listed.
+func awaitEdit(t *testing.T, c *testbed.Talk) {
 	testbed.Eventually(t, "the edit", func() bool {
 		c.Send(request("list", "tools/list", ""))
 		list := answerTo(c, "list")
-		holds(t, list, `"process"`)
-		return !strings.Contains(list, `"`+denied+`"`)
+		holds(t, list, `"ask"`)
+		return !strings.Contains(list, `"crash"`)
 	})
 }
 
 func TestAnEditBeatsAnApprovalThatWasWaiting(t *testing.T) {
 	t.Parallel()
-	for denied, tools := range map[string]string{
-		"echo":  "{deny: [echo], rules: {echo: {approve: always}}}",
-		"crash": "{deny: [crash], rules: {echo: {approve: always, network: [more.example.test]}}}",
+	for reason, tools := range map[string]string{
+		"not among the tools": "{deny: [crash, echo], rules: {echo: {approve: always}}}",
+		"settings changed":    "{deny: [crash], rules: {echo: {approve: always, network: [more.example.test]}}}",
 	} {
 		u := testbed.NewUser(t)
 		sample(t, u, "legacy", echoAlways)
@@ -143,9 +143,9 @@ func TestAnEditBeatsAnApprovalThatWasWaiting(t *testing.T) {
 		c.Send(call("1", "echo", `{"text":"a"}`))
 		asked := question(c)
 		sample(t, u, "legacy", tools)
-		awaitEdit(t, c, denied)
+		awaitEdit(t, c)
 		respond(t, c, asked, accept)
-		holds(t, answerTo(c, "1"), "rror")
+		holds(t, answerTo(c, "1"), reason)
 		wantApprovals(t, u, 0, "asked approved")
 	}
 }

@@ -31,28 +31,30 @@ import (
 
 // Report is the effective manifest. It holds names of variables, never values.
 type Report struct {
-	Name        string             `json:"name"`
-	Config      string             `json:"config,omitempty"`
-	Trust       *manifest.Trust    `json:"trust,omitempty"`
-	Command     []string           `json:"command,omitempty"`
-	Builtin     string             `json:"builtin,omitempty"`
-	User        int                `json:"user,omitempty"`
-	Program     []string           `json:"program,omitempty"`
-	Package     string             `json:"package,omitempty"`
-	Image       string             `json:"image,omitempty"`
-	URL         string             `json:"url,omitempty"`
-	Headers     []string           `json:"headers,omitempty"`
-	Isolation   manifest.Isolation `json:"isolation,omitempty"`
-	Files       *Files             `json:"filesystem,omitempty"`
-	Env         *Env               `json:"env,omitempty"`
-	Network     manifest.Network   `json:"network"`
-	Secrets     []Secret           `json:"secrets,omitempty"`
-	Limits      Limits             `json:"limits"`
-	Subprocess  bool               `json:"subprocess"`
-	UnixSockets bool               `json:"unix_sockets"`
-	Catalog     []string           `json:"catalog,omitempty"`
-	Sockets     []string           `json:"sockets,omitempty"`
-	Warnings    []string           `json:"warnings,omitempty"`
+	Name      string             `json:"name"`
+	Config    string             `json:"config,omitempty"`
+	Trust     *manifest.Trust    `json:"trust,omitempty"`
+	Command   []string           `json:"command,omitempty"`
+	Builtin   string             `json:"builtin,omitempty"`
+	User      int                `json:"user,omitempty"`
+	Program   []string           `json:"program,omitempty"`
+	Package   string             `json:"package,omitempty"`
+	Image     string             `json:"image,omitempty"`
+	URL       string             `json:"url,omitempty"`
+	Headers   []string           `json:"headers,omitempty"`
+	Isolation manifest.Isolation `json:"isolation,omitempty"`
+	Files     *Files             `json:"filesystem,omitempty"`
+	Env       *Env               `json:"env,omitempty"`
+	Network   manifest.Network   `json:"network"`
+	// CallNetwork maps the name in a tool's rule to what is open only during its calls.
+	CallNetwork map[string][]string `json:"call_network,omitempty"`
+	Secrets     []Secret            `json:"secrets,omitempty"`
+	Limits      Limits              `json:"limits"`
+	Subprocess  bool                `json:"subprocess"`
+	UnixSockets bool                `json:"unix_sockets"`
+	Catalog     []string            `json:"catalog,omitempty"`
+	Sockets     []string            `json:"sockets,omitempty"`
+	Warnings    []string            `json:"warnings,omitempty"`
 	// Refusal is set if a start would be refused.
 	Refusal *fault.Error `json:"refusal,omitempty"`
 }
@@ -114,6 +116,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}
 	r.addSecrets(m)
+	r.addCalls(m)
 	r.Sockets, r.Warnings = m.Sockets, append(r.Warnings, compartment.ArgumentWarnings(m)...)
 	r.Catalog = catalog.Notices(m)
 	r.refuse(compartment.Enforceable(m))

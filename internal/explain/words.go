@@ -85,6 +85,7 @@ func (r Report) network(p *page) {
 		}[r.Network.Mode])
 	}
 	p.row("allow", r.Network.Allow...)
+	r.calls(p)
 	p.row("deny", r.Network.Deny...)
 	p.row("private", r.Network.Private...)
 	p.row("also trusts", r.Network.CA)
