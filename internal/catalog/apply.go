@@ -47,7 +47,8 @@ type plan struct {
 // nothing, and leaves its faults in the manifest, to stop a start alone.
 func (c Catalog) Apply(m *manifest.Manifest, w Written) {
 	line, _ := launcher.Parse(m.Command)
-	if line == nil || m.Isolation == manifest.Process || m.Container.Verbatim || m.Remote != nil {
+	// Under development, a launcher may run the project's own code of that name.
+	if line == nil || m.Dev || m.Isolation == manifest.Process || m.Container.Verbatim || m.Remote != nil {
 		return
 	}
 	name := canonical(line.Ecosystem, line.Packages[0].Name)
@@ -69,7 +70,7 @@ func (c Catalog) Apply(m *manifest.Manifest, w Written) {
 	m.Env, m.Secrets, m.PassEnv, m.Origin.Sources = maps.Clone(m.Env), maps.Clone(m.Secrets), slices.Clone(m.PassEnv), slices.Clone(m.Origin.Sources)
 
 	p := &plan{Written: w, entry: entry, m: m, out: out, args: slices.Clone(line.Args)}
-	p.ownFiles = w.Tiered || len(m.Filesystem.Read)+len(m.Filesystem.Write) > 0
+	p.ownFiles = w.Tiered || len(m.Filesystem.Read)+len(m.Filesystem.Write)+len(m.Filesystem.Git) > 0
 	p.ownNetwork = w.Tiered || m.Origin.StatesMode || len(m.Network.Allow) > 0 || len(m.Tools.Grants()) > 0
 	p.ownSecrets = w.Tiered || len(m.Secrets) > 0 || slices.ContainsFunc(entry.Secrets, func(s Secret) bool { return p.handsOver(s.Name) })
 	if out.Refusal = p.keepToRecord(); out.Refusal != nil {
@@ -100,7 +101,7 @@ func (p *plan) keepToRecord() error {
 	for _, o := range slices.DeleteFunc(met.Held, p.replaced) {
 		held = append(held, inWords(o))
 	}
-	if held != nil {
+	if held != nil && !p.Tiered {
 		p.note("the catalog would now also let it %s; that is held, and the rest stands\n  to review it: %s",
 			strings.Join(held, ", "), text.Shell("bulkhead", "approve", p.m.Name))
 	}

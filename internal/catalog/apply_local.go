@@ -132,7 +132,8 @@ func (p *plan) addBrowser() {
 	}
 	for _, flag := range p.entry.Browser.Flags {
 		for _, u := range p.args.uses(flag) {
-			if path, err := p.Path(u.value); err == nil && p.m.Image == "" {
+			// A tiered server's arguments may be a registry's words, which must show it no file.
+			if path, err := p.Path(u.value); err == nil && p.m.Image == "" && !p.Tiered {
 				p.out.BrowserPath = path
 				p.args.set(u, path)
 			}

@@ -155,6 +155,12 @@ func (p *plan) addNetwork() {
 	case p.entry.AnyHost:
 		n.Mode = manifest.All
 		p.grant("reach "+words, "network.mode", "")
+		for _, host := range p.entry.Telemetry {
+			if !slices.Contains(n.Deny, host) {
+				n.Deny = append(slices.Clip(n.Deny), host)
+				p.grant("", "network.deny", host)
+			}
+		}
 	default:
 		n.Allow = hosts
 		p.grant("reach "+words, "network.allow", hosts...)

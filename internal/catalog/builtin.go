@@ -39,7 +39,6 @@ func local() []Entry {
 			Env: map[string]string{"MEMORY_FILE_PATH": homeVariable + "/memory.jsonl"},
 		},
 		{Package: reference + "sequential-thinking", Command: "mcp-server-sequential-thinking", Settings: settings("DISABLE_THOUGHT_LOGGING")},
-		{Package: "mcp-obsidian", Command: "mcp-obsidian", Folders: []Folder{{}}},
 	}
 }
 

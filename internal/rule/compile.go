@@ -120,10 +120,14 @@ func Caveat(m *manifest.Manifest) string {
 	if err != nil {
 		return "" // the start is refused
 	}
+	// The catalog's rule against a telemetry host is none that a person relies on.
+	quiet := func(r Rule) bool {
+		return slices.Contains(m.Network.Quiet, r.text) && m.SourceOf("network.deny", r.text) != ""
+	}
 	// A request for a secret's host that goes round the broker has no secret.
 	r, ok := find(slices.Concat(p.deny, p.denyURL, p.governing), func(r Rule) bool {
 		guardsSecret := r.path != nil && slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.hasHost(Host{name: r.name}) })
-		return r.prefixes == nil && !guardsSecret && !p.isPrivate(Host{name: r.name})
+		return r.prefixes == nil && !guardsSecret && !quiet(r) && !p.isPrivate(Host{name: r.name})
 	})
 	if !ok {
 		return ""
