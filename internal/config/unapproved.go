@@ -32,10 +32,13 @@ func (Unapproved) requests(d dirs.Dirs) (pending []tier.Request) {
 				continue
 			}
 			// A start's own request knows its flags and its folder.
-			i := slices.IndexFunc(filed, func(r tier.Request) bool { return r.Config == file && r.Item.Server == s.name && r.Current() })
+			m, err := cfg.Server(s.name)
+			i := slices.IndexFunc(filed, func(r tier.Request) bool {
+				return r.Config == file && r.Item.Server == s.name && r.Current() && (err != nil || r.Standing == m.Trust.Reason)
+			})
 			if i >= 0 && !filed[i].Declined {
 				pending = append(pending, filed[i])
-			} else if m, err := cfg.Server(s.name); i < 0 && err == nil && tier.Unapproved(m) {
+			} else if i < 0 && err == nil && tier.Unapproved(m) {
 				pending = append(pending, tier.NewRequest(m))
 			}
 		}

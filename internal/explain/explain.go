@@ -55,6 +55,8 @@ type Report struct {
 	Catalog     []string            `json:"catalog,omitempty"`
 	Sockets     []string            `json:"sockets,omitempty"`
 	Warnings    []string            `json:"warnings,omitempty"`
+	// Sources lists the settings that the user didn't write.
+	Sources []manifest.Provenance `json:"sources,omitempty"`
 	// Refusal is set if a start would be refused.
 	Refusal *fault.Error `json:"refusal,omitempty"`
 }
@@ -111,7 +113,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 		m = code.Profile(m)
 	}
 	r := Report{
-		Builtin: m.Builtin, Trust: m.Trust, User: m.User,
+		Builtin: m.Builtin, Trust: m.Trust, Sources: m.Origin.Sources, User: m.User,
 		Name: m.Name, Config: m.Origin.File, Command: m.Command, Network: m.Network,
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}

@@ -106,6 +106,8 @@ func packageWay(p listedPackage) (way, error) {
 		return w, errors.New("only npm, pypi and oci packages can be run")
 	case p.Transport.Type != "stdio":
 		return w, fmt.Errorf("its transport is %s, and only stdio is taken from a registry", quote(p.Transport.Type))
+	case p.Identifier == "mcp-remote":
+		return w, errors.New("it only leads to the URL in its arguments, which belongs under remotes")
 	case len(p.PackageArguments)+len(p.EnvironmentVariables) > maxInputs:
 		return w, fmt.Errorf("it has more than %d arguments and variables", maxInputs)
 	}

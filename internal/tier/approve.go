@@ -27,7 +27,9 @@ type Request struct {
 	Config    string `json:"config"`
 	ConfigSum string `json:"config_sum"`
 	Registry  string `json:"registry,omitempty"`
-	Declined  bool   `json:"declined,omitempty"`
+	// Standing is why the server had its tier, which the registry can change.
+	Standing string `json:"standing"`
+	Declined bool   `json:"declined,omitempty"`
 }
 
 // Unapproved reports whether an approval is all that m lacks.
@@ -77,7 +79,7 @@ func (s Server) requestFile() string { return filepath.Join(s.dir, "request.json
 
 // NewRequest words the question about an unapproved manifest.
 func NewRequest(m *manifest.Manifest) Request {
-	r := Request{Terms: TermsOf(m), Config: m.Origin.File, ConfigSum: fileSum(m.Origin.File), Registry: m.Trust.Registry}
+	r := Request{Terms: TermsOf(m), Config: m.Origin.File, ConfigSum: fileSum(m.Origin.File), Registry: m.Trust.Registry, Standing: m.Trust.Reason}
 	detail := fmt.Sprintf("%-13s%s\n%s", "config", text.Line(r.Config), Summary(m))
 	r.Item = approval.Item{
 		ID: approval.ID(string(approval.Manifest), m.Name, detail, fmt.Sprintf("%q", r.Terms)), Kind: approval.Manifest, Server: m.Name,

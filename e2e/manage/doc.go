@@ -1,0 +1,2 @@
+// Package manage tests the tools of serve --manage on the real binary.
+package manage
