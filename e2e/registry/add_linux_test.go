@@ -195,6 +195,7 @@ func TestARemoteServerUnderEachTier(t *testing.T) {
 	u.Config(fmt.Sprintf("servers: {t: {url: %[1]q, trust: trusted}, c: {url: %[1]q, trust: community}, u: {url: %[1]q, trust: unknown}}", far.URL))
 	run(u, "tools t").Want(t, 0, "forecast")
 	run(u, "tools c").Want(t, 125, "no person has approved")
+	run(u, "login c --no-browser").Want(t, 125, "no person has approved")
 	run(u, "approve --yes").Want(t, 0, "whoever runs it sees every call", "c: approved")
 	run(u, "tools c").Want(t, 0, "forecast")
 	run(u, "tools u").Want(t, 125, "no network", "bulkhead grant u --network allowlist")

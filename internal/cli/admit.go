@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/tier"
@@ -20,7 +21,12 @@ func (s *servers) admit(m *manifest.Manifest) error {
 		return nil
 	}
 	if tier.Unapproved(m) {
-		if err := tier.Open(s.host.Dirs.State).File(tier.NewRequest(m)); err != nil {
+		// A manifest is the operator's to approve, whichever tenant starts it.
+		d, err := dirs.Find()
+		if err == nil {
+			err = tier.Open(d.State).File(tier.NewRequest(m))
+		}
+		if err != nil {
 			warn(m.Name + ": the request for approval was not filed: " + err.Error())
 		}
 	}

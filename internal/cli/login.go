@@ -68,7 +68,7 @@ func (f *loginFlags) run(cmd *cobra.Command, name string) error {
 		} else {
 			outcome = "there was no login to"
 		}
-	} else {
+	} else if err = m.Trust.Refused(); err == nil {
 		err = f.login(ctx, d, m)
 	}
 	if err == nil {
