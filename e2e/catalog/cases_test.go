@@ -26,7 +26,7 @@ func proofs() []proof {
 		{pkg: reference + "memory", tool: "create_entities", arguments: `{"entities":[{"name":"Lighthouse","entityType":"place","observations":[]}]}`},
 		{pkg: reference + "sequential-thinking", tool: "sequentialthinking",
 			arguments: `{"thought":"a","thoughtNumber":2,"totalThoughts":2,"nextThoughtNeeded":false,"branchFromThought":1,"branchId":"Lighthouse"}`},
-		{pkg: "@playwright/mcp", tool: "browser_take_screenshot", arguments: `{"type":"png"}`},
+		{pkg: "@playwright/mcp", tool: "browser_take_screenshot", arguments: `{}`},
 		{pkg: "chrome-devtools-mcp", tool: "take_screenshot", arguments: `{"pageId":2}`},
 
 		{pkg: reference + "github", tool: "search_users", arguments: `{"q":"a"}`,

@@ -128,7 +128,7 @@ func services() []Entry {
 	return []Entry{
 		{
 			Package: "airtable-mcp-server", Command: "airtable-mcp-server",
-			Secrets: []Secret{{Name: "AIRTABLE_API_KEY", Hosts: words("api.airtable.com content.airtable.com")}},
+			Secrets: []Secret{{Name: "AIRTABLE_API_KEY", Hosts: words("api.airtable.com content.airtable.com"), Required: true}},
 		},
 		{
 			Package: "figma-developer-mcp", Command: "figma-developer-mcp",

@@ -186,7 +186,7 @@ func (k *keywords) readObject() bool {
 	case "propertyNames":
 		n.keys = k.sub(k.value)
 	case "required":
-		n.required = k.texts(k.value)
+		n.required = k.withoutDefaults(k.texts(k.value))
 	case "minProperties":
 		n.keyCount.least = k.count()
 	case "maxProperties":
