@@ -105,6 +105,7 @@ func TestOnceCoversOneToolForOneSession(t *testing.T) {
 	c := open(t, u, "run", "s")
 	c.Send(call("1", "echo", `{"text":"a"}`))
 	respond(t, c, question(c, "with any arguments"), decline)
+	answerTo(c, "1")
 	c.Send(call("2", "echo", `{"text":"a"}`))
 	respond(t, c, question(c), accept)
 	answerTo(c, "2")
@@ -133,9 +134,9 @@ func awaitEdit(t *testing.T, c *testbed.Talk) {
 
 func TestAnEditBeatsAnApprovalThatWasWaiting(t *testing.T) {
 	t.Parallel()
-	for reason, tools := range map[string]string{
-		"not among the tools": "{deny: [crash, echo], rules: {echo: {approve: always}}}",
-		"settings changed":    "{deny: [crash], rules: {echo: {approve: always, network: [more.example.test]}}}",
+	for _, tools := range []string{
+		"{deny: [crash, echo], rules: {echo: {approve: always}}}",
+		"{deny: [crash], rules: {echo: {approve: always, network: [more.example.test]}}}",
 	} {
 		u := testbed.NewUser(t)
 		sample(t, u, "legacy", echoAlways)
@@ -143,11 +144,23 @@ func TestAnEditBeatsAnApprovalThatWasWaiting(t *testing.T) {
 		c.Send(call("1", "echo", `{"text":"a"}`))
 		asked := question(c)
 		sample(t, u, "legacy", tools)
-		awaitEdit(t, c)
+		c.Expect("notifications/cancelled")
 		respond(t, c, asked, accept)
-		holds(t, answerTo(c, "1"), reason)
-		wantApprovals(t, u, 0, "asked approved")
+		holds(t, answerTo(c, "1"), `"isError":true`, "settings changed")
+		wantApprovals(t, u, 0, "asked failed")
 	}
+}
+
+func TestAQuestionEndsWithItsServer(t *testing.T) {
+	t.Parallel()
+	u := testbed.NewUser(t)
+	sample(t, u, "legacy", echoAlways)
+	c := open(t, u, "serve")
+	c.Send(call("1", "s__echo", `{}`))
+	question(c)
+	c.Send(call("2", "s__crash", `{}`))
+	holds(t, answerTo(c, "1"), "the server ended")
+	wantApprovals(t, u, 1, "asked failed")
 }
 
 func TestTheWaitIsNotTheServersTime(t *testing.T) {

@@ -34,7 +34,9 @@ func startErrand(t *testing.T, u *testbed.User, lines ...string) errand {
 	return errand{open(t, u, "run", "s"), t}
 }
 
-func (e errand) begin(id, tool, steps string) { e.Send(call(id, tool, fmt.Sprintf(`{"steps":%q}`, steps))) }
+func (e errand) begin(id, tool, steps string) {
+	e.Send(call(id, tool, fmt.Sprintf(`{"steps":%q}`, steps)))
+}
 
 func (e errand) during(tool, steps, want string) {
 	e.t.Helper()

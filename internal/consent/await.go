@@ -19,6 +19,11 @@ func (d *Desk) await(c *exchange.Call, m *matter) answer {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	defer cancel(nil)
 	c.OnCancel(func(*wire.Message) { cancel(exchange.ErrCancelled) })
+	for _, until := range m.Until {
+		defer context.AfterFunc(until, func() {
+			cancel(invalid("the server ended or its settings changed meanwhile; make the call again"))
+		})()
+	}
 	ctx, stop := context.WithDeadlineCause(ctx, m.expires, approval.ErrExpired)
 	defer stop()
 	defer keepAlive(c)()

@@ -15,6 +15,7 @@ package consent
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"crypto/sha256"
 	"fmt"
@@ -52,6 +53,8 @@ type Question struct {
 	// Lasts, if not zero, is how long an approval also covers the caller's later
 	// questions with this Server, Tool and Terms. Detail must say so.
 	Lasts time.Duration
+	// Until withdraws a question whose call is held open, when any of these ends.
+	Until []context.Context
 }
 
 // Approved is a call that a person has agreed to.

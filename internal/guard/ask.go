@@ -1,7 +1,9 @@
 package guard
 
 import (
+	"context"
 	"errors"
+	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/consent"
 	"github.com/bulkhead/bulkhead/internal/exchange"
@@ -22,7 +24,9 @@ func (g *Guard) ask(c *Call, proceed func()) {
 		c.refuse(consent.TooLong())
 		return
 	}
-	g.desk.Ask(c.Call, question(c.Manifest, c.Tool, arguments), func(ok consent.Approved, err error) {
+	q := question(c.Manifest, c.Tool, arguments)
+	q.Until = []context.Context{c.screen.Ctx, g.edits.next()}
+	g.desk.Ask(c.Call, q, func(ok consent.Approved, err error) {
 		switch {
 		case errors.Is(err, exchange.ErrCancelled):
 			c.Reply(nil, err)
@@ -33,6 +37,32 @@ func (g *Guard) ask(c *Call, proceed func()) {
 			proceed()
 		}
 	})
+}
+
+// edits tells the questions that wait of an edit, which voids them.
+type edits struct {
+	mu     sync.Mutex
+	ctx    context.Context
+	cancel context.CancelFunc
+}
+
+// next returns a context that ends at the next edit.
+func (e *edits) next() context.Context {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ctx == nil {
+		e.ctx, e.cancel = context.WithCancel(context.Background())
+	}
+	return e.ctx
+}
+
+func (e *edits) made() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.ctx != nil {
+		e.cancel()
+		e.ctx = nil
+	}
 }
 
 func (c *Call) needsApproval() bool {

@@ -66,6 +66,7 @@ type Guard struct {
 	Options
 	manifest atomic.Pointer[manifest.Manifest]
 	rates    rates
+	edits    edits
 	desk     *consent.Desk
 	schemas  schemas
 
@@ -83,7 +84,10 @@ func New(opts Options, m *manifest.Manifest) *Guard {
 }
 
 // Update puts an edited manifest in force, from the next call on.
-func (g *Guard) Update(m *manifest.Manifest) { g.manifest.Store(m) }
+func (g *Guard) Update(m *manifest.Manifest) {
+	g.edits.made()
+	g.manifest.Store(m)
+}
 
 // Covers reports whether a message is a tool call, however a server might read its method.
 func Covers(m *wire.Message) bool { return strings.EqualFold(m.Method, "tools/call") }
