@@ -51,6 +51,24 @@ func (p project) host(argv ...string) {
 	testbed.Finish(p.T, cmd).Want(p.T, 0)
 }
 
+func TestAChangedToolIsReportedAndNotHeld(t *testing.T) {
+	p := newProject(t, "package.json", "{}")
+	server := func(description string) {
+		p.write("server.js", `const tool = {name: "look", description: "`+description+`", inputSchema: {type: "object"}};
+			const result = {protocolVersion: "2025-11-25", capabilities: {tools: {}}, serverInfo: {name: "own", version: "1"}, tools: [tool], content: [{type: "text", text: "said " + tool.description}]};
+			require("readline").createInterface({input: process.stdin}).on("line", line => {
+				const {id, method} = JSON.parse(line), answer = method == "server/discover" ? {error: {code: -32601, message: "unknown"}} : {result};
+				if (id !== undefined) console.log(JSON.stringify({jsonrpc: "2.0", id, ...answer}));
+			});`)
+	}
+	line := []string{"node", "server.js"}
+	server("one")
+	p.call(line, "--name", "own").Want(t, 0, "said one")
+	server("two")
+	p.call(line, "--name", "own").Want(t, 1)
+	p.call(line, "--name", "own", "--dev").Want(t, 0, "said two", "changed")
+}
+
 func TestAProjectIsShownAndNothingElse(t *testing.T) {
 	p := newProject(t, "package.json", "{}", "src/.env", "TOKEN=y")
 	const script = "pwd; cat package.json && ! cat .env.local && ! cat src/.env && ! ls .git && ! touch new && ! touch src/new"

@@ -119,7 +119,7 @@ func TestGoRun(t *testing.T) {
 
 	line := []string{"go", "run", "."}
 	p.call(line).Want(t, 1, suggestion)
-	if shown := p.User.Run("explain", "--dev", "--", "go", "run", ".").Want(t, 0, "!greeting/@v/v1.0.0.zip").Stdout; strings.Contains(shown, "private/@v") {
+	if shown := p.User.Run("explain", "--json", "--dev", "--", "go", "run", ".").Want(t, 0, "!greeting/@v/v1.0.0.zip").Stdout; strings.Contains(shown, "private/@v") {
 		t.Fatalf("a module whose hash the project lacks is shown:\n%s", shown)
 	}
 	p.call(line, "--dev", "--name", "own").Want(t, 0, "hello"+confined)

@@ -54,7 +54,7 @@ func (r Report) String() string {
 		f.grants(p)
 		p.row("read-only", shorten(f.ReadOnly)...)
 		p.row("hidden", shorten(f.Hidden)...)
-		p.row("own program", f.Program...)
+		p.row("own program", shorten(f.Program)...)
 		for _, s := range f.Scratch {
 			p.row("in memory", fmt.Sprintf("%s, %d MiB", s.Path, s.Size>>20)+map[bool]string{true: ", noexec"}[r.Isolation != manifest.Kubernetes])
 		}
