@@ -39,10 +39,10 @@ func NewLoose(caller Caller, name string, entry []byte, grants []Grant) (*Loose,
 // Config is the text of a config with this server alone.
 func (l *Loose) Config() []byte { return l.alone.data }
 
-// Manifest compiles the server, with project for ${project}.
-func (l *Loose) Manifest(project string) (*manifest.Manifest, error) {
+// Manifest compiles the server as if a client had started it in a project, with these values for ${env:NAME}.
+func (l *Loose) Manifest(project string, env map[string]string) (*manifest.Manifest, error) {
 	c := *l.alone
-	c.caller.Dir = project
+	c.caller.Dir, c.caller.env = project, env
 	return c.Server(c.servers[0].name)
 }
 
@@ -124,4 +124,25 @@ func rewrite(ctx context.Context, caller Caller, name, want string, edit func(*C
 		err = atomicfile.Write(file, after.data)
 	}
 	return notSaved(file, err)
+}
+
+// Isolation is a server's own, even if it can't start from here. It is empty if there is no such server.
+func (c *Config) Isolation(name string) manifest.Isolation {
+	s, err := c.find(name)
+	if err != nil {
+		return ""
+	}
+	return c.meaning(s, nil).Isolation
+}
+
+// UsesStored reports whether any server but one reads a secret of the store.
+func (c *Config) UsesStored(stored, but string) bool {
+	return slices.ContainsFunc(c.servers, func(s server) bool {
+		for _, secret := range c.meaning(s, nil).Secrets {
+			if s.name != but && secret.From.Kind == manifest.FromKeyring && secret.From.Ref == stored {
+				return true
+			}
+		}
+		return false
+	})
 }

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strings"
@@ -18,7 +19,7 @@ func (d *draft) ownVariables(s string) (string, error) {
 			return out.String() + s, nil
 		}
 		name, fallback, hasFallback := strings.Cut(rest[:end], ":-")
-		value := os.Getenv(name)
+		value := cmp.Or(d.caller.env[name], os.Getenv(name))
 		if value == "" && !hasFallback {
 			return "", situationalError{fmt.Errorf("the variable %s is not set; set it where Bulkhead is started", quoteKey(name))}
 		} else if value == "" {

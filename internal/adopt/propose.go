@@ -1,0 +1,143 @@
+package adopt
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/secret"
+)
+
+// entryMark stands in a note for the server's name, which is chosen last.
+const entryMark = "\x00"
+
+// Importable lists the unconfined servers that nothing stands in the way of.
+func (r *Report) Importable() []*Server {
+	return slices.DeleteFunc(r.In(Unconfined), func(s *Server) bool { return s.Problem != nil })
+}
+
+// Propose plans the import of each server that can be imported, with further grants.
+func (r *Report) Propose(grants []config.Grant) (err error) {
+	if len(r.Importable()) == 0 {
+		return nil
+	}
+	if r.self, err = ownPath(); err != nil {
+		return err
+	}
+	names, err := r.readNames()
+	if err != nil {
+		return err
+	}
+	alike := map[string]*move{}
+	for _, s := range r.Importable() {
+		m, err := translate(r.caller, s)
+		if err == nil {
+			s.Runs, _ = dissect(m.argv)
+			identity := m.identity()
+			if alike[identity] == nil {
+				names.give(m)
+				err = m.compile(grants)
+			}
+			if m = cmp.Or(alike[identity], m); err == nil {
+				alike[identity], err = m, s.plan(m)
+			}
+		}
+		if err != nil {
+			s.end(Failed, m.masked(err))
+		}
+	}
+	return nil
+}
+
+func (s *Server) plan(m *move) error {
+	compiled, err := m.final.Manifest(m.project, m.supplied)
+	if err != nil {
+		return err
+	}
+	if compiled.Isolation == manifest.Process {
+		return problem("isolation_process", "isolation: process would confine nothing").Fix("leave that flag out")
+	}
+	s.State, s.Entry, s.move, s.Grants = Planned, m.name, m, grantsOf(compiled)
+	for _, note := range m.notes {
+		s.note(strings.ReplaceAll(note, entryMark, m.name))
+	}
+	for _, secret := range s.Grants.Secrets {
+		_, isDatabase := databaseHosts(cmp.Or(m.tokens[secret.Name], m.supplied[secret.Name]))
+		if secret.Exposed && !isDatabase && s.Grants.Network == manifest.None {
+			s.note(fmt.Sprintf("the hosts of %s are not known, so it has no network; allow them with: bulkhead grant %s --allow HOST:443", secret.Name, m.name))
+		}
+	}
+	if m.known == nil && s.Grants.Network == manifest.None && s.Grants.Secrets == nil {
+		s.note("it has no network; if it needs a host: bulkhead grant " + m.name + " --allow HOST:443")
+	}
+	return nil
+}
+
+// masked takes the tokens out of an error. m may be nil.
+func (m *move) masked(err error) *fault.Error {
+	f := *fault.From(err)
+	if m == nil {
+		return &f
+	}
+	for name := range m.entry.Secrets {
+		if value := cmp.Or(m.tokens[name], m.supplied[name]); len(value) >= 4 && value != standIn {
+			f.Reason, f.Remedy = strings.ReplaceAll(f.Reason, value, "[secret]"), strings.ReplaceAll(f.Remedy, value, "[secret]")
+		}
+	}
+	return &f
+}
+
+// names hands out the names of new entries.
+type names struct {
+	config  *config.Config
+	stored  []secret.Entry
+	records []record
+	given   map[string]bool
+}
+
+func (r *Report) readNames() (*names, error) {
+	cfg, err := config.Load(r.caller, "")
+	if err != nil {
+		return nil, err
+	}
+	stored, err := secret.OpenStore(r.caller.Dirs).List()
+	if err != nil {
+		return nil, err
+	}
+	l, err := readLedger(r.caller.Dirs)
+	if err != nil {
+		return nil, err
+	}
+	return &names{cfg, stored, l.Records, map[string]bool{}}, nil
+}
+
+// give takes the client's name for the server if that is free, and else adds the client's own, and then a number.
+func (n *names) give(m *move) {
+	s := m.server
+	base := cmp.Or(config.Slug(s.Name), "server")
+	for _, old := range n.records {
+		others := slices.ContainsFunc(n.records, func(r record) bool { return r.Entry == old.Entry && r.Backup != old.Backup })
+		written := n.config.Written(old.Entry)
+		if old.isOf(s) && !others && (written == "" || digest(written) == old.Written) && !n.given[strings.ToLower(old.Entry)] {
+			m.name, m.replaces = old.Entry, &old
+		}
+	}
+	for i := 0; m.name == ""; i++ {
+		name := base
+		if i > 0 {
+			name = config.Slug(base[:min(len(base), 40)] + "-" + s.Client)
+		}
+		if i > 1 {
+			name = fmt.Sprintf("%s-%d", name, i)
+		}
+		hasSecrets := slices.ContainsFunc(n.stored, func(e secret.Entry) bool { return strings.HasPrefix(e.Name, name+"/") })
+		if !n.given[strings.ToLower(name)] && n.config.Written(name) == "" && !hasSecrets {
+			m.name = name
+		}
+	}
+	n.given[strings.ToLower(m.name)] = true
+}
