@@ -19,6 +19,7 @@ func rootCommand() *cobra.Command {
 		serveCommand(),
 		codeCommand(),
 		execCommand(),
+		importCommand(),
 		installCommand(),
 		toolsCommand(),
 		callCommand(),
