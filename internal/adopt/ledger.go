@@ -147,17 +147,21 @@ func (b *books) writeBackup(ctx context.Context, r record, saved backup) error {
 // discard removes a record with its backup. The last record of an entry takes
 // that entry and its secrets along, unless a person has changed them since.
 func (b *books) discard(ctx context.Context, r record) (notes []string, err error) {
-	rest := slices.DeleteFunc(slices.Clone(b.ledger.Records), func(other record) bool { return other.Backup == r.Backup })
-	if !slices.ContainsFunc(rest, func(other record) bool { return other.Entry == r.Entry }) {
+	if !slices.ContainsFunc(b.ledger.Records, func(other record) bool { return other.Entry == r.Entry && other.Backup != r.Backup }) {
 		if notes, err = b.removeEntry(ctx, r); err != nil {
 			return nil, err
 		}
 	}
+	return notes, b.forget(ctx, r)
+}
+
+// forget removes a record with its backup, and nothing else.
+func (b *books) forget(ctx context.Context, r record) error {
 	if err := b.store.Remove(ctx, r.Backup); err != nil && !errors.Is(err, secret.ErrNotFound) {
-		return nil, err
+		return err
 	}
-	b.ledger.Records = rest
-	return notes, b.ledger.save()
+	b.ledger.Records = slices.DeleteFunc(b.ledger.Records, func(other record) bool { return other.Backup == r.Backup })
+	return b.ledger.save()
 }
 
 func (b *books) removeEntry(ctx context.Context, r record) (notes []string, err error) {

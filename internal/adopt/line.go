@@ -20,7 +20,7 @@ func programName(command string) string {
 func unwrap(s clientfile.Start) (argv []string, env []clientfile.Var) {
 	argv, env = append([]string{strings.TrimSpace(s.Command)}, s.Args...), slices.Clone(s.Env)
 	if first, _, spaced := strings.Cut(argv[0], " "); spaced && !strings.ContainsAny(first, `/\`) && plainWords(argv[0]) {
-		argv = append(strings.Fields(argv[0]), s.Args...)
+		argv = slices.Concat([]string{"env"}, strings.Fields(argv[0]), s.Args)
 	}
 	for {
 		name, rest := programName(argv[0]), argv[1:]

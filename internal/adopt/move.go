@@ -99,6 +99,14 @@ func translate(caller config.Caller, s *Server) (*move, error) {
 		return nil, err
 	}
 	m.proposeHosts()
+	if m.known != nil {
+		for _, setting := range m.known.Settings {
+			if _, moved := m.entry.Env[setting.Name]; setting.File && !moved && !slices.Contains(m.entry.PassEnv, setting.Name) {
+				m.note("what it has stored so far stays beside its old install; to go on with that, copy the file to a folder, and: bulkhead grant " +
+					entryMark + " --write FOLDER --env " + setting.Name + "=FILE")
+			}
+		}
+	}
 	for _, v := range ownFolders(caller.Dirs.UserHome) {
 		m.keep(v.Name, v.Value)
 	}
@@ -189,13 +197,16 @@ func (m *move) holdsToken(name, value string) bool {
 
 // takeCommand fills in the command and its arguments, and the folders that they name.
 func (m *move) takeCommand() error {
+	if !isPath(m.argv[0]) && isToken("", m.argv[0]) {
+		return problem("unsupported_entry", "its command is a shell's line with a token in it").Fix("put the program in command, and the rest in args and env")
+	}
 	_, own := dissect(m.argv)
 	words := slices.Clone(m.argv)
 	for i := 1; i < len(words); i++ {
 		before, name, value := m.splitToken(i)
 		switch {
 		case value == "":
-			words[i], _ = m.carry(m.anchor(words[i], i, i < own && isScript(words[i])))
+			words[i], _ = m.carry(m.anchor(words[i], i, isScript(words[i]) && (i < own || m.isInDir(words[i]))))
 		case i < own && !m.docker && strings.Contains(value, "://"):
 			return problem("unsupported_entry", "the launcher's own options hold a credential").Fix("put it in .npmrc or uv.toml, and import the server again")
 		case i < own:
@@ -215,6 +226,10 @@ func (m *move) takeCommand() error {
 		m.proposeFolders(own)
 	}
 	return nil
+}
+
+func (m *move) isInDir(file string) bool {
+	return exists(filepath.Join(m.dir, file)) && !slices.Contains(m.argv, "--directory")
 }
 
 // anchor makes a relative path mean what it meant to the client. Our config would take it from its own folder.

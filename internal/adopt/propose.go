@@ -3,6 +3,7 @@ package adopt
 import (
 	"cmp"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -54,7 +55,10 @@ func (r *Report) Propose(grants []config.Grant) (err error) {
 }
 
 func (s *Server) plan(m *move) error {
-	compiled, err := m.final.Manifest(m.project, m.supplied)
+	// An entry of the user's own serves whichever project is open.
+	anyProject := filepath.Join(m.caller.Dirs.State, "project")
+	project := cmp.Or(s.Project, anyProject)
+	compiled, err := m.final.Manifest(project, m.suppliedIn(project))
 	if err != nil {
 		return err
 	}
@@ -62,6 +66,11 @@ func (s *Server) plan(m *move) error {
 		return problem("isolation_process", "isolation: process would confine nothing").Fix("leave that flag out")
 	}
 	s.State, s.Entry, s.move, s.Grants = Planned, m.name, m, grantsOf(compiled)
+	for _, paths := range [][]string{s.Grants.Read, s.Grants.Write} {
+		for i, path := range paths {
+			paths[i] = strings.Replace(path, anyProject, projectVariable, 1)
+		}
+	}
 	for _, note := range m.notes {
 		s.note(strings.ReplaceAll(note, entryMark, m.name))
 	}

@@ -105,6 +105,22 @@ func (m *move) try(ctx context.Context, self, file string) (tools int, err error
 	if home := filepath.Join(m.caller.Dirs.Homes(), m.name); !exists(home) {
 		defer os.RemoveAll(home) // it may hold what a stand-in led to
 	}
+	// The home is no project, so an entry for any project is tried in an empty one.
+	if home := m.caller.Dirs.UserHome + string(filepath.Separator); m.server.Project == "" && strings.HasPrefix(home, strings.TrimRight(m.project, `/\`)+string(filepath.Separator)) {
+		empty, err := os.MkdirTemp("", "bulkhead-project-")
+		if err != nil {
+			return 0, err
+		}
+		defer os.RemoveAll(empty)
+		for _, path := range slices.Concat(m.server.Grants.Read, m.server.Grants.Write) {
+			if below, ok := strings.CutPrefix(path, projectVariable); ok && filepath.IsLocal("."+below) {
+				_ = os.MkdirAll(empty+below, 0o700) // the trial says so if one is missing
+			}
+		}
+		if m.supplied = m.suppliedIn(empty); m.dir == m.project {
+			m.dir = empty
+		}
+	}
 	if _, err := m.bulkhead(ctx, self, file, "install"); err != nil {
 		return 0, err
 	}

@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io/fs"
@@ -10,7 +11,11 @@ import (
 	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/clients/clientfile"
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/fault"
 )
+
+// errMoved says that a person has replaced or removed an imported entry. The store may hold the only copy of its tokens.
+var errMoved = errors.New("the entry is no longer in its file")
 
 // Imports lists the servers that were imported, each as Imported.
 func Imports(caller config.Caller, scope Scope) (*Report, error) {
@@ -47,13 +52,16 @@ func (r *Report) Undo(ctx context.Context) error {
 		rec := b.ledger.Records[i]
 		err := clientfile.ErrChanged
 		for try := 0; try < attempts && errors.Is(err, clientfile.ErrChanged); try++ {
-			err = b.restore(ctx, s, rec)
+			err = b.restore(ctx, rec)
 		}
 		var notes []string
-		if err == nil {
+		if errors.Is(err, errMoved) {
+			notes = []string{"the file no longer starts it through Bulkhead, and is left as it is; the entry " + rec.Entry + " and its secrets stay in Bulkhead"}
+			err = b.forget(ctx, rec)
+		} else if err == nil {
 			notes, err = b.discard(ctx, rec)
 		}
-		if s.State, s.Notes = Restored, append(s.Notes, notes...); err != nil {
+		if s.State, s.Notes = Restored, notes; err != nil {
 			s.end(Failed, err)
 		}
 	}
@@ -61,7 +69,7 @@ func (r *Report) Undo(ctx context.Context) error {
 }
 
 // restore puts back one entry, and keeps whatever else has changed in the file or in the entry.
-func (b *books) restore(ctx context.Context, s *Server, r record) error {
+func (b *books) restore(ctx context.Context, r record) error {
 	if _, err := os.Lstat(r.File); errors.Is(err, fs.ErrNotExist) {
 		return problem("entry_gone", "its file is gone, so there is nothing to put it back in").Fix("bring the file back; to drop the import, make the file empty and undo again")
 	}
@@ -70,15 +78,21 @@ func (b *books) restore(ctx context.Context, s *Server, r record) error {
 		return err
 	}
 	keys, err := locate(f, r)
-	if err != nil || keys == nil {
-		if err == nil {
-			s.note("the client's entry no longer starts it through Bulkhead, so the file is left as it is")
-		}
+	if err != nil {
 		return err
 	}
 	saved, err := b.readBackup(ctx, r)
-	if err != nil {
+	if keys == nil {
+		// The import was cut short, or the client wrote the original back.
+		if now, _ := f.Entry(r.Keys); err == nil && now.Equal(saved.Before) || err != nil && fault.From(err).Code == "backup_missing" {
+			return nil
+		}
+		return cmp.Or(err, errMoved)
+	} else if err != nil {
 		return err
+	}
+	if tracked, _ := trackedByGit(ctx, clients.Real(r.File)); tracked && len(r.Secrets) > 0 {
+		return problem("tracked_by_git", "git now tracks its file, and undoing would put a token there").Fix("take the file out of git, and undo again")
 	}
 	now, _ := f.Entry(keys)
 	if !slices.Equal(now.Args, saved.After.Args) {

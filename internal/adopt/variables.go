@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"cmp"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
@@ -96,6 +97,16 @@ func (m *move) expand(s string) (value string, unknown []string) {
 		return standIn
 	})
 	return value, unknown
+}
+
+// suppliedIn is what the client would supply in another project.
+func (m *move) suppliedIn(project string) map[string]string {
+	there, supplied := *m, maps.Clone(m.supplied)
+	there.project = project
+	for _, v := range m.kept {
+		supplied[v.Name], _ = there.expand(v.Value)
+	}
+	return supplied
 }
 
 // forTrial is expand, with a note of each stand-in.

@@ -1,0 +1,2 @@
+// Package imports tests bulkhead import on clients' files, with the real binary and real sandboxes.
+package imports

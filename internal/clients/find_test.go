@@ -1,0 +1,46 @@
+package clients
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+)
+
+func TestEachSystemsPlacesAreFoundAndHidden(t *testing.T) {
+	everywhere := []string{".claude.json", ".cursor/mcp.json", ".codeium/windsurf/mcp_config.json", ".gemini/settings.json", ".codex/config.toml",
+		"repo/.mcp.json", "repo/.vscode/mcp.json", "repo/sub/.zed/settings.json", "repo/.codex/config.toml"}
+	own := map[string][]string{
+		"linux": {".config/Claude/claude_desktop_config.json", ".config/Code/User/mcp.json", ".config/Code/User/profiles/7f/mcp.json", ".config/zed/settings.json"},
+		"darwin": {"Library/Application Support/Claude/claude_desktop_config.json", "Library/Application Support/Code - Insiders/User/settings.json", ".config/zed/settings.json"},
+		"windows": {"AppData/Roaming/Claude/claude_desktop_config.json", "AppData/Roaming/Code/User/mcp.json", "AppData/Roaming/zed/settings.json",
+			"AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json"},
+	}
+	home := t.TempDir()
+	for _, name := range slices.Concat(everywhere, own["linux"], own["darwin"], own["windows"], []string{"repo/.git/HEAD", ".mcp.json"}) {
+		path := filepath.Join(home, name)
+		if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
+			t.Fatal(err)
+		} else if err := os.WriteFile(path, nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for system, names := range own {
+		m := Machine{System: system, Home: home, Dir: filepath.Join(home, "repo", "sub"), Getenv: func(string) string { return "" }}
+		var found []string
+		for _, c := range m.Find() {
+			name, _ := filepath.Rel(home, c.Path)
+			if found = append(found, filepath.ToSlash(name)); !IsConfig(c.Path) || m.Identify(c.Path) != c {
+				t.Errorf("%s: hidden %v, found as %v, identified as %v", name, IsConfig(c.Path), c, m.Identify(c.Path))
+			}
+		}
+		want := slices.Concat(everywhere, names)
+		slices.Sort(want)
+		if slices.Sort(found); !slices.Equal(found, want) {
+			t.Errorf("%s:\nfound %q\n want %q", system, found, want)
+		}
+	}
+	if IsConfig("/p/my.mcp.json") || IsConfig("/p/.vscode/settings.json") {
+		t.Error("a project's own file would be hidden")
+	}
+}
