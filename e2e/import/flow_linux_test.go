@@ -62,7 +62,9 @@ func TestTokensLeaveTheFileAndStillWork(t *testing.T) {
 		return
 	}
 	for _, host := range []string{"api.github.com:443", "other.example.test:443"} {
-		n.HTTPS(host, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprint(w, r.Header.Get("Authorization") == "Bearer "+token) }))
+		n.HTTPS(host, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			fmt.Fprint(w, r.Header.Get("Authorization") == "Bearer "+token)
+		}))
 	}
 	w := with(t, n.User(t))
 	const database = "postgres://me:hunter2hunter2@db.example.test/app"
@@ -130,7 +132,7 @@ func TestUndoLosesNoTokenOfAnEntryThatMoved(t *testing.T) {
 	w := newWorld(t)
 	path := w.write(".cursor/mcp.json", `{"mcpServers": {"a": `+plain+`}}`)
 	w.Run("import", "--yes").Want(t, 0)
-	moved := w.write(".gemini/settings.json", w.read(path))
+	moved := testbed.WriteFile(t, filepath.Join(w.Home, "moved.json"), w.read(path))
 	w.write(".cursor/mcp.json", "{}")
 	w.Run("import", "--undo", "--yes").Want(t, 0, "no longer starts it")
 	if s := w.show(moved, "a", nil, nil); s.Env["GITHUB_TOKEN"] == "" {

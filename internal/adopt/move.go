@@ -102,7 +102,7 @@ func translate(caller config.Caller, s *Server) (*move, error) {
 	if m.known != nil {
 		for _, setting := range m.known.Settings {
 			if _, moved := m.entry.Env[setting.Name]; setting.File && !moved && !slices.Contains(m.entry.PassEnv, setting.Name) {
-				m.note("what it has stored so far stays beside its old install; to go on with that, copy the file to a folder, and: bulkhead grant " +
+				m.note("its earlier data stays beside its old install; to keep using that, copy the file and run: bulkhead grant " +
 					entryMark + " --write FOLDER --env " + setting.Name + "=FILE")
 			}
 		}
