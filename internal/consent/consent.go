@@ -36,8 +36,10 @@ const (
 	MaxInline = 16 << 10
 	// MaxDetail is the longest question that is asked at all.
 	MaxDetail = 1 << 20
-	// MaxPerCaller and MaxOpen bound the questions that await an answer at one desk.
-	MaxPerCaller, MaxOpen = 32, 256
+	// MaxOpen bounds the questions that await an answer at one desk.
+	MaxOpen = 256
+	// MaxPerCaller is the share of one caller.
+	MaxPerCaller = 32
 )
 
 // Question is what a person is asked. Its text is made inert here.
