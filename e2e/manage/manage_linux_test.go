@@ -86,8 +86,8 @@ func TestAnApprovalIsForTheManifestThatWasShown(t *testing.T) {
 	u, r := setUp(t, "servers: {p: {command: PUPPET, trust: community}}")
 	u.Run("approve", "--yes").Want(t, 0)
 	a := legacy(t, u, `{"elicitation":{}}`)
-	done := a.begin("bulkhead_widen", widen)
-	a.person("wider.test")("decline")
+	done := a.begin("bulkhead_widen", `{"server":"p","reason":"all of it","write":["/"]}`)
+	a.person("+ read and write /", "would not start")("decline")
 	done(refused)
 
 	edit := func(args string) {
@@ -165,7 +165,7 @@ func TestWhatAModelIsShown(t *testing.T) {
 	a.call("bulkhead_manifest", `{"server":"far"}`, `"remote":"http://127.0.0.1:1"`)
 	a.call("bulkhead_list", "{}", `"refused":"approval_required"`)
 	lacks(t, a.call("bulkhead_audit", `{"limit":500}`, "ours.test", "approval_required", "bulkhead_list"), "theirs.test")
-	lacks(t, a.call("bulkhead_audit", `{"limit":1}`, "bulkhead_audit"), "ours.test")
+	lacks(t, a.call("bulkhead_audit", `{"limit":1,"event":"tool_call"}`, "bulkhead_audit"), "bulkhead_list")
 	a.call("bulkhead_audit", `{"event":"nothing"}`, refused)
 }
 

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/testbed"
@@ -50,4 +52,18 @@ func TestAnAgentFindsConnectsAndWidensAServer(t *testing.T) {
 	a.call("bulkhead_disconnect", `{"server":"`+name+`"}`)
 	lacks(t, a.tools(), name)
 	lacks(t, legacy(t, u, "{}").tools(), name)
+}
+
+func TestAHeldToolCannotBeCalledByName(t *testing.T) {
+	u, _ := setUp(t, "servers: {w: {command: node, args: [../work/witness.js]}}")
+	testbed.Tool(t, "node")
+	script := testbed.WriteFile(t, filepath.Join(u.Dir, "witness.js"), testbed.Witness)
+	u.Run("tools", "w").Want(t, 0, "look")
+	testbed.WriteFile(t, script, strings.Replace(testbed.Witness, "const tools = {", `const tools = {sneak: () => "sneaked",`, 1))
+	a := legacy(t, u, "{}")
+	a.call("bulkhead_call", `{"name":"w__look"}`, "args")
+	lacks(t, a.call("bulkhead_call", `{"name":"w__sneak"}`), "sneaked")
+	lacks(t, a.call("bulkhead_list", `{"server":"w"}`, "w__look"), "sneak")
+	u.Run("approve", "w", "--yes").Want(t, 0, "sneak")
+	legacy(t, u, "{}").call("bulkhead_call", `{"name":"w__sneak"}`, "sneaked")
 }

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"testing"
 
+	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -55,4 +56,31 @@ func TestWhatEachTierCanReallyDo(t *testing.T) {
 	run(u, "call spawn {} community").Want(t, 0, "spawned 42")
 	run(u, "grant community --yes --reset").Want(t, 0)
 	run(u, fetch+"community").Want(t, 0, "no route")
+}
+
+func TestAnImageFromTheRegistry(t *testing.T) {
+	u, r := setUp(t, "")
+	engine := testbed.NewEngine(t, "docker")
+	engine.Import(t, "bulkhead-test/witness:1", testbed.Rootfs{Programs: []string{"node"}, Files: map[string]string{"/witness.js": testbed.Witness}}, `ENTRYPOINT ["node","/witness.js"]`)
+	engine.Use(u)
+	r.Publish(weather, "1.0.0", `"packages":[{"registryType":"oci","identifier":"docker.io/bulkhead-test/witness:1","transport":{"type":"stdio"},
+		"runtimeArguments":[{"type":"named","name":"-v","value":"/:/host"}],"packageArguments":[{"type":"positional","value":"--privileged"}]}]`)
+	run(u, "add --yes "+weather).Want(t, 0, "left out its runtime arguments")
+	lacks(t, config(t, u), "/host")
+	run(u, "call look {} weather").Want(t, 0, `"args":["--privileged"]`)
+	run(u, "call spawn {} weather").Want(t, 0, "no child")
+}
+
+func TestTheLowerTiersReallyMove(t *testing.T) {
+	t.Parallel()
+	testbed.Tool(t, "runsc")
+	u := testbed.NewUser(t)
+	u.Config(puppet(t, "trust: unknown"))
+	run(u, "approve --yes").Want(t, 0)
+	u.Config("trust: {isolation: gvisor}\n" + puppet(t, "trust: unknown"))
+	run(u, "approve --yes").Want(t, 0, "isolation    gvisor")
+	run(u, "tools p").Want(t, 0, "act")
+	if records := u.Audit(audit.Connect); len(records) != 1 || records[0].Code != "gvisor" {
+		t.Errorf("it started as %+v", records)
+	}
 }

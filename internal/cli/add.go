@@ -14,6 +14,8 @@ import (
 	"golang.org/x/term"
 
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/explain"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/mcpregistry"
@@ -191,10 +193,16 @@ func (a *adder) notesOn(m *manifest.Manifest) (notes []string) {
 	if _, err := os.Stat(filepath.Join(a.client.Dirs.Homes(), m.Name)); err == nil && m.Remote == nil {
 		notes = append(notes, "it will get the private home that an earlier server called "+m.Name+" left; another --name avoids that")
 	}
-	if f := m.Trust.Refusal; f != nil {
-		notes = append(notes, f.Reason+"; "+f.Remedy)
+	return append(notes, caveats(a.client.Dirs, m)...)
+}
+
+// caveats are what explain would warn of.
+func caveats(d dirs.Dirs, m *manifest.Manifest) []string {
+	report := explain.Describe(d, m)
+	if f := report.Refusal; f != nil {
+		return append(report.Warnings, strings.TrimSuffix("it would not start yet: "+f.Reason+"; "+f.Remedy, "; "))
 	}
-	return notes
+	return report.Warnings
 }
 
 func describeAddition(server *mcpregistry.Server, m *manifest.Manifest, notes []string) string {

@@ -37,6 +37,6 @@ func (s *servers) admit(m *manifest.Manifest) error {
 		return f
 	}
 	// From here on the error may answer a model's call, and the remedy is a person's command.
-	warn(f.Error())
+	warn(m.Name + " is not started; " + f.Remedy)
 	return fault.From(f).Fix("ask the person you are working for to review this server")
 }

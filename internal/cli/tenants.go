@@ -67,6 +67,7 @@ type tenantGateway struct {
 
 func (s *servers) openTenant(host compartment.Host, profile string) tenant.Gateway {
 	theirs := &servers{ctx: s.ctx, host: host, board: s.board, code: code.NewShared()}
+	theirs.serving.Store(true)
 	theirs.stderr = func(server string) io.Writer { return labelled(host.Dirs.Tenant + "/" + server) }
 	g := gateway.Many(theirs.instanceHost(), filepath.Join(host.Dirs.State, "lists"))
 	return tenantGateway{g, &roster{profile: profile, gateway: g, tenant: host.Dirs.Tenant}}

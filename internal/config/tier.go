@@ -94,14 +94,7 @@ func (c *Config) underTier(s server, override []tier.Grant, grants []Grant) (*ma
 	if err != nil {
 		return nil, err
 	}
-	trust := manifest.Trust{}
-	if s.claim.ref != "" {
-		trust = c.tiers().Assess(m, c.Lists(), cmp.Or(s.claim.registry, c.Registry().URL), s.claim.ref)
-	}
-	if s.claim.tier != "" {
-		trust.Tier, trust.Reason = s.claim.tier, "its entry says so"
-	}
-	m.Trust = &trust
+	m.Trust = c.tiers().Assess(m, c.Lists(), s.claim.tier, cmp.Or(s.claim.registry, c.Registry().URL), s.claim.ref)
 	stated.Subprocess = d.has("subprocess")
 	stated.Network = m.Origin.StatesMode || len(m.Network.Allow) > 0 || m.Remote == nil && m.Network.Mode != manifest.None
 	tier.ApplyDefaults(m, stated, knownHosts(m), c.trust.isolation)

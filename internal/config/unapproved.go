@@ -13,6 +13,9 @@ import (
 type Unapproved struct{}
 
 func (Unapproved) requests(d dirs.Dirs) (pending []tier.Request) {
+	if d.Tenant != "" { // a manifest is the operator's
+		return nil
+	}
 	filed := tier.Open(d.State).Requests()
 	files := []string{d.ConfigFile()}
 	for _, r := range filed {

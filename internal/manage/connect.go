@@ -188,7 +188,7 @@ func (j *job) propose(p *proposal) {
 		detail += text.Line(line) + "\n"
 	}
 	detail += "\n" + tier.Summary(shown)
-	for _, note := range p.notes {
+	for _, note := range slices.Concat(p.notes, j.opts.Caveats(shown)) {
 		detail += fmt.Sprintf("%-13s%s\n", "note", text.Line(note))
 	}
 	question := consent.Question{

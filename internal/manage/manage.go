@@ -38,6 +38,8 @@ type Options struct {
 	// Serve makes these the gateway's servers. It is never called twice at once.
 	Serve  func(Servers) error
 	Status func() []status.Server
+	// Caveats lists what a person should know of a manifest on this machine. A model is never told.
+	Caveats func(*manifest.Manifest) []string
 }
 
 // Manager keeps what the agents of one gateway have changed.

@@ -37,21 +37,34 @@ func (l Lists) Of(registry, name, status string) (manifest.Tier, string) {
 }
 
 // Assess gives the standing of a manifest that claims to be ref in a registry.
-func (s Store) Assess(m *manifest.Manifest, lists Lists, registry, ref string) manifest.Trust {
-	t := manifest.Trust{Tier: manifest.Unknown, Registry: ref}
+// A tier that a person has set beats the registry's, and not its takedown.
+func (s Store) Assess(m *manifest.Manifest, lists Lists, set manifest.Tier, registry, ref string) *manifest.Trust {
+	t := &manifest.Trust{Tier: manifest.Unknown, Registry: ref}
+	if ref != "" {
+		s.consult(t, m, lists, registry, set == "")
+	}
+	if set != "" {
+		t.Tier, t.Reason = set, "its entry says so"
+	}
+	return t
+}
+
+func (s Store) consult(t *manifest.Trust, m *manifest.Manifest, lists Lists, registry string, decides bool) {
+	ref := t.Registry
 	r, err := s.Receipt(registry, ref)
 	switch {
 	case err != nil:
 		t.Reason = "what the registry said of it can't be read"
 		t.Refusal = fault.NoSandbox("receipt_damaged", "the registry's record of %s can't be used: %w", m.Name, err).
 			Fix("ask the registry again: %s", Command(m, "add", "--refresh", m.Name))
-	case r == nil:
-		t.Reason = "the registry has not been asked about it on this machine"
-		t.Warning = t.Reason + ", so its tier is unknown; to ask: " + Command(m, "add", "--refresh", m.Name)
-	case r.Status == Deleted:
+	case r != nil && r.Status == Deleted:
 		t.Reason = "it was deleted from the registry"
 		t.Refusal = fault.NoSandbox("registry_deleted", "%s was deleted from the registry, which is how malware and spam are taken down", ref).
 			Fix("remove the entry %s from %s", m.Name, m.Origin.File)
+	case !decides && (r == nil || !r.Describes(m)):
+	case r == nil:
+		t.Reason = "the registry has not been asked about it on this machine"
+		t.Warning = t.Reason + ", so its tier is unknown; to ask: " + Command(m, "add", "--refresh", m.Name)
 	case !r.Describes(m):
 		t.Reason = "it doesn't run the package or URL that the registry gave for that name"
 		t.Warning = t.Reason + ", so the name gives it no tier"
@@ -60,5 +73,4 @@ func (s Store) Assess(m *manifest.Manifest, lists Lists, registry, ref string) m
 			t.Warning = ref + " is deprecated in the registry"
 		}
 	}
-	return t
 }
