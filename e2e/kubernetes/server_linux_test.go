@@ -5,7 +5,6 @@ package kubernetes
 import (
 	"encoding/json"
 	"fmt"
-	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -33,9 +32,12 @@ func baked(t *testing.T, modules, name, command string) testbed.Rootfs {
 			}
 			if place := tree + strings.TrimPrefix(folder, modules); root.Trees[place] == "" {
 				root.Trees[place] = folder
-				var description struct{ Dependencies map[string]string }
+				var description struct{ Dependencies, PeerDependencies map[string]string }
 				testbed.Must(t, json.Unmarshal(data, &description))
-				for needed := range maps.Keys(description.Dependencies) {
+				for needed := range description.Dependencies {
+					add(folder, needed)
+				}
+				for needed := range description.PeerDependencies {
 					add(folder, needed)
 				}
 			}
@@ -135,7 +137,7 @@ func TestCodeRunsInAPod(t *testing.T) {
 	w := newWorld(t)
 	talk := testbed.NewTalk(t, w.Command(append([]string{"code"}, testbed.PodFlags()...)...))
 	talk.Open()
-	talk.Send(`{"jsonrpc":"2.0","id":"run","method":"tools/call","params":{"name":"execute_code","arguments":{"language":"shell",` +
+	talk.Send(`{"jsonrpc":"2.0","id":"run","method":"tools/call","params":{"name":"execute_code","arguments":{"language":"shell","timeoutMs":60000,` +
 		`"code":"id -u; pwd; head -c 40000000 /dev/zero >big; wc -c <big; node -p 6*7"}}}`)
 	if result := talk.Expect(`"id":"run"`); !strings.Contains(result, `"stdout":"10001\n/app/scratch\n33554432\n42\n"`) || !strings.Contains(result, `"isolation":"kubernetes"`) {
 		t.Error(result)

@@ -1,6 +1,8 @@
 package config
 
 import (
+	"cmp"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -74,6 +76,7 @@ func (d *draft) addClaim(value string, writable bool) error {
 	if !path.IsAbs(at) || strings.Contains(at, ":") || text.Line(at) != at {
 		return fmt.Errorf("%s is not a claim and its place, such as notes:/data", quote(value))
 	}
+	name = strings.ReplaceAll(name, tenantVariable, tenantInName(cmp.Or(d.caller.tenant, noTenant)))
 	if err := checkObjectName(name); err != nil {
 		return err
 	}
@@ -81,6 +84,14 @@ func (d *draft) addClaim(value string, writable bool) error {
 		d.Kubernetes.Claims = append(d.Kubernetes.Claims, claim)
 	}
 	return nil
+}
+
+// tenantInName hashes a tenant's name that Kubernetes would refuse. Claims are named after it, so it is a stored format.
+func tenantInName(tenant string) string {
+	if checkObjectName(tenant) == nil {
+		return tenant
+	}
+	return fmt.Sprintf("t%.12x", sha256.Sum256([]byte(tenant)))
 }
 
 // kubernetesChange translates --kubernetes KEY=VALUE.

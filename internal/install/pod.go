@@ -31,7 +31,11 @@ func inPod(m *manifest.Manifest) (Status, error) {
 	if line != nil {
 		pkg := line.Packages[0]
 		status.Launcher, status.Requested = line.Tool, []string{pkg.Spec(line.Ecosystem)}
-		argv = podguest.Baked{NPM: line.Ecosystem == launcher.NPM, Name: pkg.Name, Version: pkg.Version, Command: line.Command, Guess: line.Guess}.Args(line.Args)
+		baked := podguest.Baked{Name: pkg.Name, Version: pkg.Version, Command: line.Command, Guess: line.Guess}
+		if line.Ecosystem == launcher.NPM {
+			baked.Runner = map[bool]string{false: "node", true: "bun"}[line.Bun]
+		}
+		argv = baked.Args(line.Args)
 	}
 	status.Program = program.Program{Path: argv[0], Args: argv, Image: ref, Dir: m.Container.Dir, Identity: slices.Concat(m.Command, []string{"in", image.Repository(ref)})}
 	return status, nil

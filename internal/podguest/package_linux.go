@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"os"
+	"os/exec"
 	"path"
 	"path/filepath"
 	"slices"
@@ -22,14 +23,38 @@ func (b Baked) execute(args []string) error {
 	if err != nil {
 		return err
 	}
-	err = syscall.Exec(file, append([]string{file}, args...), append([]string{"PATH=" + path.Dir(file) + ":" + os.Getenv("PATH")},
-		slices.DeleteFunc(os.Environ(), func(pair string) bool { return strings.HasPrefix(pair, "PATH=") })...))
-	return fault.New(fault.ExitNotFound, "not_executable", "%s: %w", file, err).Fix("bake the package on an image that has its interpreter")
+	argv := append([]string{file}, args...)
+	if err = os.Setenv("PATH", path.Dir(file)+":"+os.Getenv("PATH")); err == nil && b.Runner != "" && isForNode(file) {
+		argv = append([]string{b.Runner}, argv...)
+		file, err = exec.LookPath(b.Runner)
+	}
+	if err == nil {
+		err = syscall.Exec(file, argv, os.Environ())
+	}
+	return fault.New(fault.ExitNotFound, "not_executable", "%s: %w", argv[0], err).Fix("bake the package on an image that has its interpreter")
+}
+
+// isForNode reports whether a package's executable is plainly a script for Node, which need have no first line that says so.
+func isForNode(file string) bool {
+	f, err := os.Open(file)
+	if err != nil {
+		return false
+	}
+	defer f.Close()
+	start := make([]byte, 256)
+	n, _ := f.Read(start)
+	first, _, _ := strings.Cut(string(start[:n]), "\n")
+	if line, found := strings.CutPrefix(first, "#!"); found {
+		words := strings.Fields(line)
+		return len(words) > 0 && len(words) <= 2 && path.Base(words[len(words)-1]) == "node"
+	}
+	target, _ := filepath.EvalSymlinks(file)
+	return slices.Contains([]string{".js", ".mjs", ".cjs"}, path.Ext(target))
 }
 
 func (b Baked) find(tree string) (string, error) {
 	look, bin := b.inVenv, "venv/bin"
-	if b.NPM {
+	if b.Runner != "" {
 		look, bin = b.inModules, "node_modules/.bin"
 	}
 	version, commands := look(tree)
@@ -50,7 +75,7 @@ func (b Baked) find(tree string) (string, error) {
 
 func (b Baked) exactVersion() (string, bool) {
 	version, pinned := strings.CutPrefix(b.Version, "==")
-	if b.NPM {
+	if b.Runner != "" {
 		release, _, _ := strings.Cut(version, "-")
 		return version, strings.Count(release, ".") == 2 && strings.Trim(release, "0123456789.") == "" && !strings.ContainsAny(version, " |")
 	}

@@ -53,8 +53,8 @@ const (
 
 // Baked names a package in /opt/mcp, as a launcher's line does.
 type Baked struct {
-	// NPM is set for a package of npm's; else it is Python's.
-	NPM bool
+	// Runner is node or bun for a package of npm's, and empty for Python's.
+	Runner string
 	// Version is compared with the image's if it is exact.
 	Name, Version string
 	// Command is the executable. If Guess is set, the package's only one will do.
@@ -64,7 +64,7 @@ type Baked struct {
 
 // Args is the command line that runs the package with these arguments.
 func (b Baked) Args(args []string) []string {
-	return append([]string{GuestPath, Arg, Package, word(b.NPM, "npm", "python"), b.Name, b.Version, b.Command, word(b.Guess, "guess", "exact")}, args...)
+	return append([]string{GuestPath, Arg, Package, b.Runner, b.Name, b.Version, b.Command, word(b.Guess, "guess", "exact")}, args...)
 }
 
 func word(first bool, a, b string) string {

@@ -35,7 +35,7 @@ func play(role string, args []string) error {
 	case role == Nothing:
 		return nil
 	case role == Package && len(args) >= 5:
-		return Baked{args[0] == "npm", args[1], args[2], args[3], args[4] == "guess"}.execute(args[5:])
+		return Baked{args[0], args[1], args[2], args[3], args[4] == "guess"}.execute(args[5:])
 	case role == Prove && len(args) == 1:
 		return held(func() error { return newProver(args[0]).prove(os.Stdin, os.Stdout) })
 	case role == Relay:

@@ -27,6 +27,11 @@ func Shared(cfg *config.Config) (shared []string) {
 				shared = append(shared, name+" writes "+path)
 			}
 		}
+		for _, claim := range a.Kubernetes.Claims {
+			if claim.Writable && slices.Contains(b.Kubernetes.Claims, claim) {
+				shared = append(shared, name+" writes the claim "+claim.Name)
+			}
+		}
 		for _, variable := range slices.Sorted(maps.Keys(a.Secrets)) {
 			if from := a.Secrets[variable].From; from.Kind != manifest.FromKeyring && reflect.DeepEqual(from, b.Secrets[variable].From) {
 				shared = append(shared, name+" uses the secret "+variable)

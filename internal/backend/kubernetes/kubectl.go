@@ -22,8 +22,10 @@ const (
 	// callTimeout is the deadline of a call that waits for nothing.
 	callTimeout = 30 * time.Second
 
-	codeFailed    = "cluster_failed"
-	codeForbidden = "cluster_forbidden"
+	codeFailed      = "cluster_failed"
+	codeForbidden   = "cluster_forbidden"
+	codeRefused     = "pod_refused"
+	codeNoNamespace = "no_namespace"
 )
 
 // kubectl calls the client, for one namespace of one cluster.
@@ -112,10 +114,13 @@ func (k kubectl) outputOf(ctx context.Context, adjust func(*exec.Cmd), args ...s
 // get reads an object or a list.
 func (k kubectl) get(ctx context.Context, into any, args ...string) error {
 	out, err := k.output(ctx, nil, slices.Concat([]string{"get", "--output=json"}, args)...)
-	if err == nil && json.Unmarshal(out, into) != nil {
-		return unreadable(json.Unmarshal(out, into))
+	if err != nil {
+		return err
 	}
-	return err
+	if err := json.Unmarshal(out, into); err != nil {
+		return unreadable(err)
+	}
+	return nil
 }
 
 // lastWords leaves out kubectl's warnings and its log, which repeats a failure several times.
@@ -140,12 +145,12 @@ func failure(words string) *fault.Error {
 	case has("is forbidden: User"):
 		return fault.NoSandbox(codeForbidden, "kubectl: %s", words).Fix("bind this account to the Role of deploy/base/sandboxes.yaml, in that namespace")
 	case has("violates PodSecurity") && has("NET_ADMIN"):
-		return fault.NoSandbox("pod_refused", "the cluster refused the pod: %s", words).
+		return fault.NoSandbox(codeRefused, "the cluster refused the pod: %s", words).
 			Fix("kubernetes.fence: init-container needs a namespace labelled pod-security.kubernetes.io/enforce=privileged; see deploy/init-container")
 	case has("(Forbidden)") || has("denied") && has("admission") || has("is invalid") || has("(Invalid)"):
-		return fault.NoSandbox("pod_refused", "the cluster refused the pod: %s", words).Fix("change the server's settings, or the namespace's quota or policy")
+		return fault.NoSandbox(codeRefused, "the cluster refused the pod: %s", words).Fix("change the server's settings, or the namespace's quota or policy")
 	case has("(NotFound)") && has("namespaces"):
-		return fault.NoSandbox("no_namespace", "kubectl: %s", words).Fix("create it, or name another in kubernetes.namespace")
+		return fault.NoSandbox(codeNoNamespace, "kubectl: %s", words).Fix("create it, or name another in kubernetes.namespace")
 	}
 	return fault.NoSandbox(codeFailed, "kubectl: %s", words).Fix("check that the cluster answers: kubectl get pods")
 }

@@ -30,7 +30,7 @@ func GuestImage(m *manifest.Manifest) string {
 
 // Admit refuses what no pod can be given. It asks no cluster.
 func Admit(m *manifest.Manifest) error {
-	paths := slices.Concat(m.Filesystem.Read, m.Filesystem.Write)
+	paths := slices.Concat(m.Filesystem.Read, m.Filesystem.Write, m.Filesystem.Git, m.Sockets)
 	for _, mount := range m.Filesystem.Mounts {
 		paths = append(paths, mount.Source)
 	}

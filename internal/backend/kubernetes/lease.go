@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"io"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,9 @@ import (
 
 // leaseFolder holds an empty file for each lease, named PLACE-ID and locked by its gateway.
 const leaseFolder = "pods-v1"
+
+// maxSwept is how many dead leases one new lease takes on.
+const maxSwept = 100
 
 // lease stands for a process's pods in one namespace, which carry its id. If
 // the process dies, its janitor deletes them; if that dies too, the next lease
@@ -78,8 +82,11 @@ func (l *lease) begin(prefix string) error {
 	dead := lockDead(prefix)
 	go func() {
 		defer close(l.swept)
-		for id, lock := range dead {
-			err := l.client.deleteAll(id)
+		if len(dead) == 0 {
+			return
+		}
+		err := l.client.deleteAll(slices.Collect(maps.Keys(dead))...)
+		for _, lock := range dead {
 			if lock.Close(); err == nil {
 				os.Remove(lock.Path())
 			}
@@ -102,7 +109,7 @@ func lockDead(prefix string) map[string]*flock.Flock {
 	dead := map[string]*flock.Flock{}
 	files, _ := os.ReadDir(filepath.Dir(prefix))
 	for _, file := range files {
-		if id, here := strings.CutPrefix(file.Name(), filepath.Base(prefix)); here && isID(id) {
+		if id, here := strings.CutPrefix(file.Name(), filepath.Base(prefix)); here && isID(id) && len(dead) < maxSwept {
 			lock := flock.New(prefix + id)
 			if locked, _ := lock.TryLock(); locked {
 				dead[id] = lock
@@ -117,8 +124,8 @@ func isID(id string) bool {
 	return id != "" && strings.Trim(id, "abcdefghijklmnopqrstuvwxyz234567") == ""
 }
 
-func (k kubectl) deleteAll(id string) error {
-	_, err := k.output(context.Background(), nil, "delete", "pods", "--selector="+gatewayLabel+"="+id, "--wait=false")
+func (k kubectl) deleteAll(ids ...string) error {
+	_, err := k.output(context.Background(), nil, "delete", "pods", "--selector="+gatewayLabel+" in ("+strings.Join(ids, ",")+")", "--wait=false")
 	return err
 }
 

@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"os/exec"
+	"slices"
 	"sync"
 	"time"
 
@@ -26,8 +27,9 @@ type run struct {
 	spec   backend.Spec
 	name   string
 	lease  *lease
-	// lost is set if the channel ended from the pod's side.
-	mu           sync.Mutex
+
+	mu sync.Mutex
+	// lost is set if the channel ended from the pod's side, before it was closed.
 	closed, lost bool
 }
 
@@ -46,10 +48,11 @@ func (r *run) start(ctx context.Context) (_ backend.Process, err error) {
 	if r.lease, err = takeLease(r.client, r.spec.Dirs.State); err != nil {
 		return nil, fault.NoSandbox("state_unwritable", "can't put the pod on record: %w", err).Fix("make the state folder writable, or set BULKHEAD_HOME to a folder that is")
 	}
-	if err = r.bringUp(ctx); err == nil {
-		r.Carrier, err = r.exec(channelContainer, podguest.Relay)
+	if err := r.bringUp(ctx); err != nil {
+		return nil, err
 	}
-	if err != nil {
+	if r.Carrier, err = r.exec(channelContainer, podguest.Relay); err != nil {
+		r.remove()
 		return nil, err
 	}
 	process, err := attach.Start(ctx, r, r.spec, attach.Options{Entries: r.spec.View.Entries, Verify: func(facts channel.Facts) (channel.Launch, error) {
@@ -77,25 +80,21 @@ func (r *run) bringUp(ctx context.Context) (err error) {
 		Fix("if its image takes long to pull, raise kubernetes.start_timeout"))
 	defer cancel()
 
-	sent, err := json.Marshal(describePod(r.name, r.lease.id, r.spec))
-	if err != nil {
-		return err
-	}
+	sent, _ := json.Marshal(describePod(r.name, r.lease.id, r.spec))
 	admitted, err := r.client.outputOf(ctx, func(cmd *exec.Cmd) {
 		cmd.Stdin = bytes.NewReader(sent)
 		r.lease.outlast(cmd)
 	}, "create", "--validate=false", "--output=json", "--filename=-")
+	if err != nil {
+		// Unless the cluster said no, the pod may exist. That is left to the janitor, which keeps nobody waiting.
+		r.lease.release(slices.Contains([]string{codeForbidden, codeRefused, codeNoNamespace}, fault.From(err).Code))
+		return err
+	}
 	defer func() {
 		if err != nil {
 			r.remove()
 		}
 	}()
-	if err != nil {
-		if code := fault.From(err).Code; code == codeForbidden || code == "pod_refused" || code == "no_namespace" {
-			r.name = "" // there is none to remove
-		}
-		return err
-	}
 	var pod podState
 	if err := cmp.Or(checkAdmitted(sent, admitted), json.Unmarshal(admitted, &pod)); err != nil {
 		return err
@@ -110,10 +109,7 @@ func (r *run) bringUp(ctx context.Context) (err error) {
 }
 
 func (r *run) remove() {
-	var err error
-	if r.name != "" {
-		_, err = r.client.output(context.Background(), nil, "delete", "pod", r.name, "--ignore-not-found", "--wait=false")
-	}
+	_, err := r.client.output(context.Background(), nil, "delete", "pod", r.name, "--ignore-not-found", "--wait=false")
 	r.lease.release(err == nil)
 }
 
