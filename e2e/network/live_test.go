@@ -21,6 +21,7 @@ require("readline").createInterface({input: process.stdin}).on("line", line => {
   const m = JSON.parse(line), reply = result => console.log(JSON.stringify({jsonrpc: "2.0", id: m.id, result}));
   const say = (text, isError) => reply({content: [{type: "text", text: text + " in " + id + ";"}], isError});
   if (m.method == "initialize") reply({protocolVersion: "2025-11-25", capabilities: {tools: {}}, serverInfo: {name: "d", version: "1"}});
+  if (m.method == "tools/list") reply({tools: ["open", "get", "poll"].map(name => ({name, inputSchema: {type: "object"}}))});
   if (m.method != "tools/call") return;
   const url = new URL(m.params.arguments.url);
   if (m.params.name == "get") return fetch(url).then(r => r.text()).then(say, e => say("failed", true));

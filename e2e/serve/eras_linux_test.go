@@ -29,14 +29,14 @@ func TestEveryPairingOfEras(t *testing.T) {
 					if strings.HasPrefix(command, "serve") {
 						prefix = "s__"
 					}
-					useEverything(t, connect(t, clientEra, transport), prefix)
+					useEverything(t, u, connect(t, clientEra, transport), prefix)
 				})
 			})
 		})
 	}
 }
 
-func useEverything(t *testing.T, c *client, prefix string) {
+func useEverything(t *testing.T, u *testbed.User, c *client, prefix string) {
 	ctx := t.Context()
 	if text := c.InitializeResult().Instructions; !strings.Contains(text, "instructions of s") {
 		t.Fatalf("instructions: %q", text)
@@ -66,6 +66,8 @@ func useEverything(t *testing.T, c *client, prefix string) {
 	testbed.Must(t, c.Subscribe(ctx, &mcp.SubscribeParams{URI: "own://s"}))
 	c.await("updated own://s", func() { c.want(prefix+"touch", "own://s", "touched") })
 	c.await("tools changed", func() { c.want(prefix+"grow", "fresh", "grown") })
+	c.want(prefix+"fresh", "", "withheld")
+	u.Run("approve", "s", "--yes").Want(t, 0, `tool "fresh" is new`)
 	testbed.Eventually(t, "the new tool is listed", func() bool { return slices.Contains(c.tools(), prefix+"fresh") })
 
 	hung, cancel := context.WithCancel(ctx)

@@ -152,7 +152,7 @@ func TestKnownServersStartAtTheirFirstCall(t *testing.T) {
 func TestListsAreKnownForEachSetOfCapabilities(t *testing.T) {
 	t.Parallel()
 	u := testbed.NewUser(t)
-	configure(u, everything(t, "e"))
+	configure(u, everything(t, "e"), "    tools: {pin: off}\n")
 	for range 2 {
 		for capabilities, want := range map[string]bool{`{}`: false, `{"sampling":{}}`: true} {
 			c := testbed.NewTalk(t, u.Command("serve"))

@@ -49,6 +49,8 @@ type Report struct {
 	// CallNetwork maps the name in a tool's rule to what is open only during its calls.
 	CallNetwork map[string][]string `json:"call_network,omitempty"`
 	Secrets     []Secret            `json:"secrets,omitempty"`
+	Tools       manifest.Tools      `json:"tools,omitzero"`
+	Pins        Pins                `json:"pins,omitzero"`
 	Limits      Limits              `json:"limits"`
 	Subprocess  bool                `json:"subprocess"`
 	UnixSockets bool                `json:"unix_sockets"`
@@ -122,6 +124,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	r.Sockets, r.Warnings = m.Sockets, append(r.Warnings, compartment.ArgumentWarnings(m)...)
 	r.Catalog = catalog.Notices(m)
 	r.refuse(compartment.Enforceable(m))
+	r.addTools(d.State, m)
 	if m.Remote != nil {
 		r.URL, r.Headers = withoutCredentials(m.Remote.URL), slices.Sorted(maps.Keys(m.Remote.Headers))
 		return r

@@ -69,6 +69,7 @@ func (r Report) String() string {
 		p.row("withheld", wrap(r.Env.Withheld)...)
 	}
 	r.network(p)
+	r.tools(p)
 	r.limits(p)
 	p.row("catalog", strings.Split(strings.Join(r.Catalog, "\n"), "\n")...)
 	p.row("warning", r.Warnings...)

@@ -140,11 +140,10 @@ func (g *Guard) watch(pins *pin.Pins, version int) {
 		previous()
 	}
 	go func() {
-		for tick := time.Tick(pollInterval); ; {
+		for tick := time.Tick(pollInterval); ctx.Err() == nil; {
 			select {
 			case <-tick:
-			case <-ctx.Done():
-				return
+			case <-ctx.Done(): // one last look, for what the next watch will take as its start
 			}
 			pins.Refresh()
 			if now := pins.Version(); now != version {

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/exchange"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -87,6 +88,9 @@ func (l *listing) judge(cat *catalog, request *wire.Message, items []wire.Value,
 			}
 		}
 	}
+	if whole && l.kind == pin.Tool && len(items) > 0 && tools.Restricts() {
+		s.guard.reportUnmatched(tools, items)
+	}
 	if s.pins != nil {
 		for _, change := range s.hold(page) {
 			cat.entries[change.Name].held = true
@@ -98,4 +102,15 @@ func (l *listing) judge(cat *catalog, request *wire.Message, items []wire.Value,
 		}
 	}
 	return kept
+}
+
+// reportUnmatched says which of the names that were meant to restrict a tool restrict none.
+func (g *Guard) reportUnmatched(tools *manifest.Tools, listed []wire.Value) {
+	var names []string
+	for _, item := range listed {
+		names = append(names, item.Get("name").Text())
+	}
+	for _, pattern := range tools.Unmatched(names) {
+		g.sayOnce(quote(pattern) + " matches none of its tools; tools.deny and tools.rules take the server's own names, without a prefix")
+	}
 }

@@ -133,6 +133,17 @@ func (t *Tools) Grants() (rules []ToolRule) {
 	return rules
 }
 
+// Unmatched lists the names in Deny and Rules that apply to none of these tools.
+func (t *Tools) Unmatched(tools []string) []string {
+	patterns := slices.Clone(t.Deny)
+	for _, r := range t.Rules {
+		patterns = append(patterns, r.Match)
+	}
+	return slices.DeleteFunc(patterns, func(p string) bool {
+		return slices.ContainsFunc(tools, func(tool string) bool { return resembles(p, tool) })
+	})
+}
+
 // ApprovalWait is how long a call waits for a person before it is denied.
 func (t *Tools) ApprovalWait() time.Duration {
 	return cmp.Or(t.ApprovalTimeout, DefaultApprovalTimeout)

@@ -45,8 +45,11 @@ func compare(old, next Set) (changes []change) {
 }
 
 func (c change) String() string {
-	if c.new == nil {
-		return c.old[0].String() + ": gone"
+	switch {
+	case c.new == nil && c.old[0].Kind == Instructions:
+		return "the instructions are gone"
+	case c.new == nil:
+		return c.old[0].String() + " is gone"
 	}
 	return Change{c.new[0], c.old == nil}.String()
 }

@@ -27,6 +27,8 @@ const (
 	Tool         Kind = "tool"
 )
 
+func (k Kind) known() bool { return k == Instructions || k == Prompt || k == Tool }
+
 // Item is one definition. A name has several if the server shows different ones to different clients.
 type Item struct {
 	Kind Kind   `json:"kind"`
@@ -58,7 +60,7 @@ func (it *Item) UnmarshalJSON(data []byte) error {
 		return err
 	}
 	*it = NewItem(p.Kind, p.Client, wire.Value(p.Definition))
-	if it.Kind != Tool && it.Kind != Prompt && it.Kind != Instructions || p.Definition == nil || it.Name != p.Name {
+	if !it.Kind.known() || p.Definition == nil || it.Name != p.Name {
 		return errors.New("a pin needs a kind, and a definition that has its name")
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -46,6 +47,13 @@ func whole(set Set, lock string) pinned {
 	return pinned{Seen: []Kind{Instructions, Prompt, Tool}, Lock: lock, Items: set.Sorted()}
 }
 
+// sound is false for damage that would pass for a first sight yet to come.
+func (p pinned) sound() bool {
+	return p.Version > 0 && len(p.Seen) > 0 && p.Items != nil &&
+		!slices.ContainsFunc(p.Seen, func(k Kind) bool { return !k.known() }) &&
+		!slices.ContainsFunc(p.Items, func(it Item) bool { return !slices.Contains(p.Seen, it.Kind) })
+}
+
 // files is the path of one server's files, less their endings.
 type files string
 
@@ -54,6 +62,9 @@ func (s Store) dir() string { return filepath.Join(s.State, "pins") }
 func (s Store) files(m *manifest.Manifest) files { return files(filepath.Join(s.dir(), ID(m))) }
 
 func (f files) pins() string { return string(f) + ".json" }
+
+// File is the path of a server's pins.
+func (s Store) File(m *manifest.Manifest) string { return s.files(m).pins() }
 
 // Read returns a server's pins, and whether it has any.
 func (s Store) Read(m *manifest.Manifest) (set Set, ok bool, err error) {
@@ -117,8 +128,8 @@ func (f files) read() (p pinned, err error) {
 	switch {
 	case p.Version > formatVersion:
 		return pinned{}, fault.NoSandbox("pins_too_new", "the pins in %s were written by a newer Bulkhead", f.pins()).Fix("upgrade Bulkhead")
-	case err == nil && (p.Version < 1 || len(p.Seen) == 0 || p.Items == nil):
-		err = errors.New("a part is missing")
+	case err == nil && !p.sound():
+		err = errors.New("a part is missing or wrong")
 	}
 	if err != nil {
 		return pinned{}, fault.NoSandbox("pins_damaged", "the pins in %s can't be read: %w", f.pins(), err).

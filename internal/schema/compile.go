@@ -48,7 +48,8 @@ type node struct {
 	dependencies          []dependency
 	unevaluatedProperties *node
 	// named holds the keys that a policy speaks of, by their lax form.
-	named map[string][]string
+	named       map[string][]string
+	keyPatterns []*pattern
 }
 
 type span struct{ least, most int }
@@ -113,6 +114,11 @@ func compile(source []byte, strict bool) (*Schema, error) {
 	}
 	if c.err != nil {
 		return nil, c.err
+	}
+	if strict {
+		for _, n := range c.nodes {
+			n.noteKeys()
+		}
 	}
 	return c.Schema, nil
 }

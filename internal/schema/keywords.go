@@ -126,7 +126,7 @@ func (k *keywords) readScalar() bool {
 	case "maxLength":
 		n.length.most = k.count()
 	case "pattern":
-		n.pattern = k.pattern(k.text(), false)
+		n.pattern = k.pattern(k.text())
 	case "format":
 		if !k.strict {
 			break
@@ -179,7 +179,7 @@ func (k *keywords) readObject() bool {
 		k.eachMember(func(key string, v []byte) { n.properties[key], n.order = k.sub(v), append(n.order, key) })
 	case "patternProperties":
 		k.eachMember(func(key string, v []byte) {
-			n.patterns = append(n.patterns, patternProperty{k.pattern(key, true), k.sub(v)})
+			n.patterns = append(n.patterns, patternProperty{k.pattern(key), k.sub(v)})
 		})
 	case "additionalProperties":
 		n.additional = k.sub(k.value)

@@ -22,14 +22,14 @@ const (
 
 type pattern struct {
 	source string
-	// exact is nil if the pattern is skipped. Lax ignores case, and is set for a policy's keys.
+	// exact is nil if the pattern is skipped. Lax is set in a policy, for a key in lower case.
 	exact, lax *regexp.Regexp
 	size       int
 }
 
-func (c *compiler) pattern(source string, ofKeys bool) *pattern {
+func (c *compiler) pattern(source string) *pattern {
 	p := &pattern{source: source}
-	err := c.build(p, ofKeys && c.strict)
+	err := c.build(p)
 	if cause, ok := errors.AsType[*syntax.Error](err); ok {
 		err = fmt.Errorf("%s; look-arounds and back-references are not supported", cause.Code)
 	}
@@ -43,12 +43,9 @@ func (c *compiler) pattern(source string, ofKeys bool) *pattern {
 	return p
 }
 
-func (c *compiler) build(p *pattern, lax bool) error {
-	if len(p.source) > longestPattern || c.instructions > mostInstructions {
-		return errors.New("it is too large")
-	}
+func (c *compiler) build(p *pattern) error {
 	// A class of Unicode's is a table of its own.
-	if c.instructions += len(p.source) + 200*strings.Count(strings.ToLower(p.source), `\p`); c.instructions > mostInstructions {
+	if c.instructions += len(p.source) + 200*strings.Count(strings.ToLower(p.source), `\p`); c.instructions > mostInstructions || len(p.source) > longestPattern {
 		return errors.New("it is too large")
 	}
 	expr := translate(p.source)
@@ -60,7 +57,9 @@ func (c *compiler) build(p *pattern, lax bool) error {
 	if c.instructions += p.size; c.instructions > mostInstructions {
 		return errors.New("it is too large")
 	}
-	if p.exact, err = regexp.Compile(expr); err == nil && lax {
+	p.exact, err = regexp.Compile(expr)
+	// A pattern that is about capitals means what it says.
+	if p.lax = p.exact; err == nil && c.strict && !strings.Contains(expr, "A-Z") && !strings.Contains(expr, `\p`) {
 		p.lax, err = regexp.Compile("(?i)" + expr)
 	}
 	return err

@@ -14,19 +14,33 @@ func lax(key string) string {
 	return folded[:len(folded)-len(rest)] + strings.ReplaceAll(strings.ReplaceAll(rest, "_", ""), "-", "")
 }
 
-// finishPolicy refuses keywords that lack the one they depend on, and notes the keys that are spoken of.
+// finishPolicy refuses keywords that lack the one they depend on.
 func (k *keywords) finishPolicy() {
-	n := k.n
 	for _, pair := range [][2]string{{"then", "if"}, {"else", "if"}, {"minContains", "contains"}, {"maxContains", "contains"}} {
 		if k.all[pair[0]] != nil && k.all[pair[1]] == nil {
 			k.fail("%s has no effect without %s", pair[0], pair[1])
 		}
 	}
+}
+
+// noteKeys gathers the keys that a policy speaks of, once its references are resolved.
+func (n *node) noteKeys() {
 	keys := slices.Concat(n.order, n.required)
 	for _, d := range n.dependencies {
 		keys = append(append(keys, d.key), d.required...)
 	}
-	for _, key := range append(keys, n.keys.strings()...) {
+	for _, p := range n.patterns {
+		n.keyPatterns = append(n.keyPatterns, p.pattern)
+	}
+	n.keys.visit(map[*node]bool{}, func(sub *node) {
+		for _, set := range sub.values {
+			keys = append(keys, set.strings...)
+		}
+		if sub.pattern != nil {
+			n.keyPatterns = append(n.keyPatterns, sub.pattern)
+		}
+	})
+	for _, key := range keys {
 		if n.named == nil {
 			n.named = map[string][]string{}
 		}
@@ -34,18 +48,15 @@ func (k *keywords) finishPolicy() {
 	}
 }
 
-// strings lists those in a schema's const and enum, and in those of the schemas written in it.
-func (n *node) strings() (all []string) {
-	if n == nil {
-		return nil
+// visit takes a schema, and those that apply to the same value.
+func (n *node) visit(seen map[*node]bool, each func(*node)) {
+	if n != nil && !seen[n] {
+		seen[n] = true
+		each(n)
+		for _, sub := range n.inPlace() {
+			sub.visit(seen, each)
+		}
 	}
-	for _, set := range n.values {
-		all = append(all, set.strings...)
-	}
-	for _, sub := range n.inPlace() {
-		all = append(all, sub.strings()...)
-	}
-	return all
 }
 
 // vetoLookalike refuses a key that a lax server would read as one that the policy
@@ -57,9 +68,9 @@ func (r *run) vetoLookalike(n *node, key []byte) {
 			problem = "could be taken for " + quote(like[0]) + "; spell it so, or leave it out"
 		}
 	}
-	for _, p := range n.patterns {
-		if r.match(p.pattern, p.pattern.lax, key) && !r.match(p.pattern, p.pattern.exact, key) {
-			problem = "matches " + quote(p.pattern.source) + " only if case is ignored; spell it so that it matches"
+	for _, p := range n.keyPatterns {
+		if r.match(p, p.lax, []byte(text.Fold(string(key)))) && !r.match(p, p.exact, key) {
+			problem = "matches " + quote(p.source) + " only if case is ignored; spell it so that it matches"
 		}
 	}
 	if problem != "" && r.veto == nil {

@@ -235,7 +235,7 @@ func (m *member) store(p *process, k kind, items []wire.Value) (changed bool) {
 // hand in them. The caller holds the lock.
 func (m *member) keep(p *process) {
 	// While something is held, each start must see it again, to report it and to learn of its approval.
-	if screen, ok := p.peer.(*guard.Screen); ok && screen.Withheld() {
+	if screen, ok := p.peer.(*guard.Screen); ok && screen.Withheld() && !p.used {
 		if !p.unrecorded {
 			m.h.opts.Records.save(m.server, p.key, record{})
 		}

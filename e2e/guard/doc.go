@@ -1,0 +1,2 @@
+// Package guard tests filters, schemas, rates and pins on the real binary.
+package guard
