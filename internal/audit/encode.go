@@ -20,7 +20,6 @@ func (e *encoder) encode(h head, now time.Time, r Record) []byte {
 	if now.Unix() != e.second {
 		e.second, e.clock = now.Unix(), now.UTC().AppendFormat(e.clock[:0], "2006-01-02T15:04:05")
 	}
-	r = r.bounded()
 	b := appendInt(e.line[:0], `{"v":`, formatVersion)
 	b = appendInt(b, `,"seq":`, h.Seq+1)
 	b = appendText(b, `,"prev":`, h.Hash)

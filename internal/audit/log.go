@@ -36,6 +36,7 @@ type Log struct {
 	segment  int64 // which one file is
 	checked  time.Time
 	encoder  encoder
+	follower func(Record, time.Time, []byte)
 }
 
 // Open makes dir if need be. It reads nothing, however long the log is.
@@ -55,6 +56,14 @@ func (l *Log) Record(r Record) error {
 		return l.failure(err)
 	}
 	return nil
+}
+
+// Follow has each later record of this process shown to f, with its time and its
+// line, in the log's order. F must neither wait nor keep the line.
+func (l *Log) Follow(f func(r Record, at time.Time, line []byte)) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.follower = f
 }
 
 // Close releases the files. Later records are refused.
@@ -182,14 +191,19 @@ func (l *Log) findEnd() (err error) {
 
 // write puts r at the head. On a failure the file goes back to its size.
 func (l *Log) write(r Record, size int64) error {
-	line := l.encoder.encode(l.head, time.Now(), r)
+	r, now := r.bounded(), time.Now()
+	line := l.encoder.encode(l.head, now, r)
 	if _, err := quick.WriteAt(l.file, line, l.head.Size); err != nil {
 		_ = l.file.Truncate(size)
 		return err
 	}
 	next := l.head
 	next.Seq, next.Hash, next.Size = next.Seq+1, hashOf(line[:len(line)-1]), next.Size+int64(len(line))
-	return l.setHead(next)
+	err := l.setHead(next)
+	if err == nil && l.follower != nil {
+		l.follower(r, now, line)
+	}
+	return err
 }
 
 func (l *Log) closeSegment() error {

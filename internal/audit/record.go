@@ -65,6 +65,8 @@ type Record struct {
 	Secret string `json:"secret,omitempty"`
 	// Count is how many like events one record stands for, if more than one.
 	Count int `json:"count,omitempty"`
+	// Traceparent is the client's trace context. It is for a follower, and is not stored.
+	Traceparent string `json:"-"`
 }
 
 // Recorder puts records on the log. When Record returns nil, the record

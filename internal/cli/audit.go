@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
-	"unicode/utf16"
 
 	"github.com/spf13/cobra"
 
@@ -83,7 +81,7 @@ func (f *auditFlags) print(out io.Writer, line audit.Line) (err error) {
 	case len(f.tenants) > 0 && !slices.Contains(f.tenants, e.Tenant):
 	case len(f.events) > 0 && !slices.Contains(f.events, string(e.Event)):
 	case f.json:
-		_, err = fmt.Fprintln(out, inertJSON(line.Raw))
+		_, err = fmt.Fprintln(out, text.JSON(string(line.Raw)))
 	default:
 		_, err = fmt.Fprintln(out, auditWords(e))
 	}
@@ -105,22 +103,4 @@ func auditWords(e audit.Entry) string {
 		s += "\n  " + text.Line(e.Remedy)
 	}
 	return s
-}
-
-// inertJSON escapes what JSON allows raw and a terminal would act on or hide.
-// The value stays the same.
-func inertJSON(raw []byte) string {
-	var b strings.Builder
-	for _, r := range string(raw) {
-		switch {
-		case r < ' ': // in valid JSON, only as white space
-		case r < 0x7f, !unicode.In(r, unicode.Cc, unicode.Cf, unicode.Zl, unicode.Zp):
-			b.WriteRune(r)
-		default:
-			for _, unit := range utf16.AppendRune(nil, r) {
-				fmt.Fprintf(&b, `\u%04x`, unit)
-			}
-		}
-	}
-	return b.String()
 }

@@ -23,6 +23,7 @@ func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)
 func Main(args []string) int {
 	// net/http logs what an upstream sent out of turn, which may echo a secret.
 	log.SetOutput(io.Discard)
+	defer observed.close()
 	root := rootCommand()
 	root.SetArgs(args)
 	started := false

@@ -17,5 +17,5 @@ func openHost() (compartment.Host, error) {
 	if err != nil {
 		return compartment.Host{}, err
 	}
-	return compartment.Host{Dirs: d, Audit: log, Notify: warn}, nil
+	return compartment.Host{Dirs: d, Audit: log, Notify: warn}, observed.follow(d, log)
 }

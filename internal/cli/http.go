@@ -39,6 +39,7 @@ func addHTTPFlags(cmd *cobra.Command) *httpFlags {
 	f.set.DurationVar(&c.SessionIdle, "session-idle", endpoint.DefaultSessionIdle, "with --http, how long an unused session lasts")
 	f.set.DurationVar(&c.Drain, "drain", endpoint.DefaultDrain, "with --http, how long running calls may take after SIGTERM")
 	cmd.Flags().AddFlagSet(f.set)
+	addTelemetryFlags(cmd)
 	return f
 }
 

@@ -75,7 +75,7 @@ func printTools(out io.Writer, tools []wire.Value) error {
 
 // printValue prints JSON that a server wrote, with nothing in it that a terminal would act on.
 func printValue(out io.Writer, v wire.Value) error {
-	_, err := fmt.Fprintln(out, inertJSON(v))
+	_, err := fmt.Fprintln(out, text.JSON(string(v)))
 	return err
 }
 

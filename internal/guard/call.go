@@ -103,7 +103,7 @@ func (c *Call) forward() {
 	if c.ID == "" {
 		c.ID = rand.Text()[:12]
 	}
-	record := audit.Record{Server: g.Server, Event: audit.ToolCall, Tool: text.Cut(c.Tool, longestName), Call: c.ID}
+	record := audit.Record{Server: g.Server, Event: audit.ToolCall, Tool: text.Cut(c.Tool, longestName), Call: c.ID, Traceparent: c.Request.Traceparent()}
 	if err := g.Audit.Record(record); err != nil {
 		f := fault.New(fault.ExitFailed, "audit_failed", "the call was not made, because it could not be recorded: %s", fault.From(err).Reason)
 		f.Remedy = fault.From(err).Remedy

@@ -38,7 +38,7 @@ type Log struct {
 // Block records a tool call that goes no further.
 func (l Log) Block(request *wire.Message, f *fault.Error) {
 	l.recordOrSay(audit.Record{
-		Server: l.Server, Event: audit.ToolBlocked, Tool: text.Cut(request.Get("params", "name").Text(), longestName),
+		Server: l.Server, Event: audit.ToolBlocked, Tool: text.Cut(request.Get("params", "name").Text(), longestName), Traceparent: request.Traceparent(),
 		Code: f.Code, Reason: f.Reason, Remedy: f.Remedy,
 	})
 }

@@ -83,7 +83,7 @@ func (m *Message) With(value Value, path ...string) *Message {
 		return m
 	}
 	if at < 0 || value == nil {
-		return assemble(Value(m.Bytes()).With(value, path...))
+		return assemble(Value(m.Bytes()).With(value, path...)).Within(m.traceparent)
 	}
 	f := m.fields[at]
 	old := Value(m.line[f.start:f.end])

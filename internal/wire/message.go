@@ -6,6 +6,7 @@
 package wire
 
 import (
+	"cmp"
 	"strconv"
 	"strings"
 )
@@ -39,6 +40,8 @@ type Message struct {
 
 	line   []byte
 	fields []field
+	// traceparent came beside the message, in its transport's header.
+	traceparent string
 }
 
 // field locates one member's value in the line.
@@ -53,6 +56,16 @@ func (m *Message) Bytes() []byte { return m.line[: len(m.line)-1 : len(m.line)-1
 
 // Line is Bytes with a line feed.
 func (m *Message) Line() []byte { return m.line }
+
+// Within returns the message with the trace context that its transport carried.
+func (m *Message) Within(traceparent string) *Message {
+	c := *m
+	c.traceparent = traceparent
+	return &c
+}
+
+// Traceparent is the sender's W3C trace context, from _meta or else the transport.
+func (m *Message) Traceparent() string { return cmp.Or(m.Meta("traceparent").Text(), m.traceparent) }
 
 // Get returns the value at a path of keys, such as "params", "name", or nil.
 func (m *Message) Get(path ...string) Value {

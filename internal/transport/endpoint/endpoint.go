@@ -69,7 +69,7 @@ func Listen(d dirs.Dirs, c Config) (*Endpoint, error) {
 	if c.MaxSessions < 1 || c.SessionIdle <= 0 {
 		return nil, fault.Usage("--max-sessions and --session-idle must be above zero")
 	}
-	host, addr, err := listenAddr(c.Addr)
+	host, addr, err := ListenAddr("--http", c.Addr)
 	if err != nil {
 		return nil, err
 	}
@@ -90,19 +90,20 @@ func Listen(d dirs.Dirs, c Config) (*Endpoint, error) {
 	return e, nil
 }
 
-func listenAddr(s string) (host string, addr *net.TCPAddr, err error) {
+// ListenAddr reads a flag's PORT, :PORT or HOST:PORT. Without a host it is on loopback.
+func ListenAddr(flag, s string) (host string, addr *net.TCPAddr, err error) {
 	host, port, err := net.SplitHostPort(s)
 	if err != nil {
 		host, port = "", s
 	}
 	if _, err := strconv.ParseUint(port, 10, 16); err != nil {
-		return "", nil, fault.Usage("--http %q is not an address", s).Fix("give a port, or a host and a port such as 127.0.0.1:8080")
+		return "", nil, fault.Usage("%s %q is not an address", flag, s).Fix("give a port, or a host and a port such as 127.0.0.1:8080")
 	}
 	if host == "" || strings.EqualFold(host, "localhost") {
 		host = "127.0.0.1"
 	}
 	if addr, err = net.ResolveTCPAddr("tcp", net.JoinHostPort(host, port)); err != nil {
-		return "", nil, fault.Usage("--http %s: %w", s, err).Fix("give an address of this machine, such as 127.0.0.1:%s", port)
+		return "", nil, fault.Usage("%s %s: %w", flag, s, err).Fix("give an address of this machine, such as 127.0.0.1:%s", port)
 	}
 	return host, addr, nil
 }

@@ -111,7 +111,7 @@ func readPost(w http.ResponseWriter, r *http.Request) (post, *refusal) {
 		if invalid, ok := errors.AsType[*wire.Invalid](err); ok {
 			p.invalid = append(p.invalid, invalid)
 		} else {
-			p.messages = append(p.messages, m)
+			p.messages = append(p.messages, m.Within(r.Header.Get("Traceparent")))
 		}
 	}
 	return p, nil
