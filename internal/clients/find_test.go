@@ -11,7 +11,7 @@ func TestEachSystemsPlacesAreFoundAndHidden(t *testing.T) {
 	everywhere := []string{".claude.json", ".cursor/mcp.json", ".codeium/windsurf/mcp_config.json", ".gemini/settings.json", ".codex/config.toml",
 		"repo/.mcp.json", "repo/.vscode/mcp.json", "repo/sub/.zed/settings.json", "repo/.codex/config.toml"}
 	own := map[string][]string{
-		"linux": {".config/Claude/claude_desktop_config.json", ".config/Code/User/mcp.json", ".config/Code/User/profiles/7f/mcp.json", ".config/zed/settings.json"},
+		"linux":  {".config/Claude/claude_desktop_config.json", ".config/Code/User/mcp.json", ".config/Code/User/profiles/7f/mcp.json", ".config/zed/settings.json"},
 		"darwin": {"Library/Application Support/Claude/claude_desktop_config.json", "Library/Application Support/Code - Insiders/User/settings.json", ".config/zed/settings.json"},
 		"windows": {"AppData/Roaming/Claude/claude_desktop_config.json", "AppData/Roaming/Code/User/mcp.json", "AppData/Roaming/zed/settings.json",
 			"AppData/Local/Packages/Claude_abc/LocalCache/Roaming/Claude/claude_desktop_config.json"},

@@ -17,7 +17,13 @@ type Endpoint struct {
 // ServeHTTP starts a command that has --http among its arguments, and waits until it listens.
 func (u *User) ServeHTTP(args ...string) *Endpoint {
 	u.t.Helper()
-	e := &Endpoint{Cmd: u.Command(args...), log: filepath.Join(u.t.TempDir(), "stderr")}
+	return u.Listening(u.Command(args...))
+}
+
+// Listening is ServeHTTP for a command that is already prepared.
+func (u *User) Listening(cmd *exec.Cmd) *Endpoint {
+	u.t.Helper()
+	e := &Endpoint{Cmd: cmd, log: filepath.Join(u.t.TempDir(), "stderr")}
 	stderr, err := os.Create(e.log)
 	Must(u.t, err)
 	defer stderr.Close()
