@@ -8,12 +8,13 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/clients"
+	"github.com/bulkhead/bulkhead/internal/config"
 )
 
 // A client fills in its variables in its own file alone. So each one that a
 // command uses stays there, as the value of a variable with this prefix, and
 // Bulkhead's config takes it from the environment.
-const carrier = "BULKHEAD_ARG_"
+const carrier = config.ArgPrefix
 
 const (
 	projectVariable = "${project}"

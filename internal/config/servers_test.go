@@ -12,9 +12,9 @@ import (
 func TestWholeEntriesAreInsertedAndDeleted(t *testing.T) {
 	const entry = `{"command": "x", "args": ["no", "1.10", "a: b #c"], "env": {"A": ""}, "secrets": {"T": {"from": "keyring:new/T", "expose": true}}}`
 	for before, afterwards := range map[string]string{
-		"":            "version: 1\nservers:\n",
-		"# mine":      "# mine\nversion: 1\nservers:\n",
-		"version: 1\n": "version: 1\nservers:\n",
+		"":              "version: 1\nservers:\n",
+		"# mine":        "# mine\nversion: 1\nservers:\n",
+		"version: 1\n":  "version: 1\nservers:\n",
 		"servers: {}\n": "",
 		"servers:\r\n    old: # why\r\n        command: y\r\n\r\n# sets\r\nprofiles: {p: [old]}\r\n": "",
 		"{\"version\": 1, \"servers\": {\n  \"old\": {\"command\": \"y\"}\n}}":                       "",
@@ -51,8 +51,9 @@ func TestWholeEntriesAreInsertedAndDeleted(t *testing.T) {
 	}
 }
 
-func TestOwnEntriesTakeVariablesThatTheyName(t *testing.T) {
-	t.Setenv("SET", "/given")
+func TestOwnEntriesReadOnlyTheVariablesMeantForThem(t *testing.T) {
+	t.Setenv("BULKHEAD_ARG_SET", "/given")
+	t.Setenv("TOKEN", "ungranted")
 	caller := Caller{Dirs: dirs.Under(t.TempDir(), "/home/me"), Dir: t.TempDir()}
 	compile := func(entry string) ([]string, error) {
 		loose, err := NewLoose(caller, "a", []byte(entry), nil)
@@ -65,19 +66,19 @@ func TestOwnEntriesTakeVariablesThatTheyName(t *testing.T) {
 		}
 		return m.Command[1:], nil
 	}
-	got, err := compile(`{"command": "x", "args": ["${env:SET:-no}/a", "${env:UNSET:-${project}}/b", "${env:UNSET:-}", "${SET}"]}`)
-	if want := []string{"/given/a", caller.Dir + "/b", "", "${SET}"}; err != nil || !slices.Equal(got, want) {
+	got, err := compile(`{"command": "x", "args": ["${env:BULKHEAD_ARG_SET:-no}/a", "${env:BULKHEAD_ARG_UNSET:-${project}}/b", "${env:BULKHEAD_ARG_UNSET:-}", "${env:TOKEN}"]}`)
+	if want := []string{"/given/a", caller.Dir + "/b", "", "${env:TOKEN}"}; err != nil || !slices.Equal(got, want) {
 		t.Errorf("got %q, %v; want %q", got, err, want)
 	}
 	for entry, want := range map[string]string{
-		`{"command": "x", "args": ["${env:UNSET}"]}`:                                     "is not set",
-		`{"command": "x", "filesystem": {"read": ["${env:UNSET}/etc"]}}`:                 "is not set",
+		`{"command": "x", "args": ["${env:BULKHEAD_ARG_UNSET}"]}`:                     "is not set",
+		`{"command": "x", "filesystem": {"read": ["${env:BULKHEAD_ARG_UNSET}/etc"]}}`: "is not set",
 	} {
 		if _, err := compile(entry); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%s: %v", entry, err)
 		}
 	}
-	if _, err := NewLoose(caller, "a", []byte(`{"command": "x", "args": ["${env:SET}"], "secrets": {"SET": {"hosts": ["a.example"]}}}`), nil); err == nil {
+	if _, err := NewLoose(caller, "a", []byte(`{"command": "x", "args": ["${env:BULKHEAD_ARG_SET}"], "secrets": {"BULKHEAD_ARG_SET": {"hosts": ["a.example"]}}}`), nil); err == nil {
 		t.Error("a brokered secret was handed over in an argument")
 	}
 }
