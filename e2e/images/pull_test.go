@@ -51,8 +51,8 @@ func (w world) listen() (l net.Listener) {
 	return l
 }
 
-// serveImage serves test/echo, which prints its arguments, and returns the registry's address.
-func (w world) serveImage() string {
+// serveImage serves test/echo, which prints words and then its arguments, and returns the registry's address.
+func (w world) serveImage(words ...string) string {
 	busybox, err := os.ReadFile(testbed.Tool(w.t, "busybox"))
 	testbed.Must(w.t, err)
 	var layer, packed bytes.Buffer
@@ -69,8 +69,8 @@ func (w world) serveImage() string {
 		blobs[digest] = data
 		return fmt.Sprintf(`{"mediaType":"application/vnd.oci.image.%s","digest":%q,"size":%d}`, kind, digest, len(data))
 	}
-	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"config":{"Entrypoint":["/echo","pulled"]},"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
-		runtime.GOARCH, sha256.Sum256(layer.Bytes()))
+	config := fmt.Appendf(nil, `{"os":"linux","architecture":%q,"config":{"Entrypoint":["/echo",%q]},"rootfs":{"type":"layers","diff_ids":["sha256:%x"]}}`,
+		runtime.GOARCH, strings.Join(append([]string{"pulled"}, words...), " "), sha256.Sum256(layer.Bytes()))
 	manifest := fmt.Appendf(nil, `{"schemaVersion":2,"config":%s,"layers":[%s]}`, describe("config.v1+json", config), describe("layer.v1.tar+gzip", packed.Bytes()))
 	server := &httptest.Server{Listener: w.listen(), Config: &http.Server{Handler: http.HandlerFunc(func(out http.ResponseWriter, req *http.Request) {
 		switch {
@@ -86,8 +86,10 @@ func (w world) serveImage() string {
 	server.Start()
 	w.t.Cleanup(server.Close)
 	address := server.Listener.Addr().String()
-	w.Env = append(w.Env, "CONTAINERS_REGISTRIES_CONF="+testbed.WriteFile(w.t, filepath.Join(w.Home, "registries.conf"),
-		fmt.Sprintf("[[registry]]\nlocation = %q\ninsecure = true\n", address)))
+	conf := filepath.Join(w.Home, "registries.conf")
+	others, _ := os.ReadFile(conf)
+	testbed.WriteFile(w.t, conf, fmt.Sprintf("%s[[registry]]\nlocation = %q\ninsecure = true\n", others, address))
+	w.Env = append(w.Env, "CONTAINERS_REGISTRIES_CONF="+conf)
 	return address
 }
 

@@ -71,7 +71,7 @@ func TestChoiceOfExecutable(t *testing.T) {
 
 func TestRefusedLinesRunNothing(t *testing.T) {
 	u, r := setUp(t, testbed.RegistryOptions{})
-	run(u, "exec -- npx -y github:acme/hello").Want(t, 2, "github:acme/hello is a git source")
+	run(u, "exec -- npx -y ./hello").Want(t, 2, "./hello is a local path")
 	run(u, "exec --isolation process -- npx -c hello").Want(t, 2, "the option -c")
 	run(u, "exec -- /no/such/npx hello").Want(t, 127, "/no/such/npx")
 	if len(r.Requests()) > 0 {

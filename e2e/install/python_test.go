@@ -44,6 +44,10 @@ func setUpPython(t *testing.T, options testbed.RegistryOptions) (*testbed.User, 
 	t.Parallel()
 	u := testbed.NewUser(t)
 	giveUV(t, u)
+	return u, newIndex(t, options)
+}
+
+func newIndex(t *testing.T, options testbed.RegistryOptions) *index {
 	x := &index{pages: testbed.NewRegistry(t, options), store: testbed.NewRegistry(t, testbed.RegistryOptions{})}
 	x.pages.Intercept(x.servePage)
 	x.store.Intercept(func(w http.ResponseWriter, req *http.Request) bool {
@@ -54,7 +58,7 @@ func setUpPython(t *testing.T, options testbed.RegistryOptions) (*testbed.User, 
 		return ok
 	})
 	x.add("hello_tool-1.0-py3-none-any.whl", wheel("hello_tool", "1.0", "hello", "", `print("hello 1.0", *sys.argv[1:])`))
-	return u, x
+	return x
 }
 
 func (x *index) add(file string, data []byte) { x.files.Store(file, data) }

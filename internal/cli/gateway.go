@@ -59,7 +59,7 @@ func openServers(ctx context.Context, stderr func(server string) io.Writer) (*se
 func ownStderr(string) io.Writer { return os.Stderr }
 
 func (s *servers) instanceHost() instance.Host {
-	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: s.host.Notify, Changed: s.board.Changed, Installs: s.host.Dirs.Packages(), Pins: pin.Store{State: s.host.Dirs.State}}
+	return instance.Host{Dial: s.dial, Audit: s.host.Audit, Notify: s.host.Notify, Changed: s.board.Changed, Installs: s.host.Dirs.Packages(), Pins: pin.Store{State: s.host.Dirs.State, Locked: s.lockedOffers}}
 }
 
 func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {
@@ -75,7 +75,7 @@ func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Ser
 	log, _ := s.logs.LoadOrStore(m.Name, status.NewLog(s.host.Dirs.State, m.Name))
 	server, err := stdio.Start(ctx, s.host, m, tee{log.(io.Writer), s.stderr(m.Name)}, s.ctx.Done())
 	if err != nil {
-		return nil, err
+		return nil, s.withoutCommand(m, err)
 	}
 	s.last.Store(server)
 	return server, nil

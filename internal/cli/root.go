@@ -21,6 +21,8 @@ func rootCommand() *cobra.Command {
 		execCommand(),
 		importCommand(),
 		installCommand(),
+		updateCommand(),
+		lockCommand(),
 		toolsCommand(),
 		callCommand(),
 		statusCommand(),

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -27,9 +28,11 @@ func statusCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
+		releases := install.Releases(d)
 		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), map[string]any{"processes": processes})
+			return printJSON(cmd.OutOrStdout(), map[string]any{"processes": processes, "releases": releases})
 		}
+		defer printReleases(cmd.OutOrStdout(), releases)
 		return printStatus(cmd.OutOrStdout(), processes)
 	}
 	return cmd

@@ -114,6 +114,14 @@ func isWord(s, punctuation string) bool {
 	})
 }
 
+// WithoutHost is a reference without its registry.
+func WithoutHost(ref string) string {
+	if host, rest, ok := strings.Cut(ref, "/"); ok && (strings.ContainsAny(host, ".:") || host == "localhost") {
+		return rest
+	}
+	return ref
+}
+
 // Repository is a reference without its tag and digest.
 func Repository(ref string) string {
 	named, _, _ := strings.Cut(ref, "@")

@@ -39,7 +39,7 @@ func toolIn(img *store.Image, name string) program.Program {
 
 // inside is a path below the job's folders, as a step in an image sees it. Any other word stays.
 func (j *job) inside(word string) string {
-	if rest, ok := strings.CutPrefix(word, j.tree); ok && j.tree != "" {
+	if rest, ok := strings.CutPrefix(word, j.tree); ok && j.tree != "" && j.in != nil {
 		return bakedTree + filepath.ToSlash(rest)
 	}
 	return word

@@ -43,7 +43,7 @@ func (in *imaged) packaged(ctx context.Context, line *launcher.Line) (Status, er
 	}
 	if img != nil {
 		if rec, _ := r.slot.read(); rec != nil && rec.Image == img.ID {
-			status.Registry, status.Packages = rec.Registry, rec.Packages
+			status.take(rec)
 		}
 		status.Installed, status.Program = true, r.programIn(img)
 	}
@@ -54,12 +54,15 @@ func (in *imaged) packaged(ctx context.Context, line *launcher.Line) (Status, er
 // findImage returns nil, and the name that it would have, if one must be baked.
 func (r *request) findImage(ctx context.Context) (img *store.Image, name string, err error) {
 	in := r.in
-	if name = image.Tag(r.server.Name); r.server.Container.Pull == manifest.PullAlways {
+	if name = image.Tag(r.server.Name); r.heldToBase() {
 		err = in.fetch(ctx)
 	}
 	if err == nil && !image.IsBaked(in.ref) {
-		if img, err = in.store.Find(ctx, name); img != nil && r.suitsBase(img) && r.heldBy(ctx, img) {
-			return img, name, nil
+		// What a tag holds is not known exactly, so a lock goes by the record alone.
+		if in.entry == nil && !r.server.Install.Unlocked {
+			if img, err = in.store.Find(ctx, name); img != nil && r.suitsBase(img) && r.heldBy(ctx, img) {
+				return img, name, nil
+			}
 		}
 		if err == nil {
 			img, err = r.imageOnRecord(ctx)
@@ -74,7 +77,7 @@ func (r *request) findImage(ctx context.Context) (img *store.Image, name string,
 	switch {
 	case err != nil || in.base == nil:
 		return nil, name, err
-	case (in.chosen || r.line.Command == "uv") && r.heldBy(ctx, in.base):
+	case r.locked == nil && (in.chosen || r.line.Command == "uv") && r.heldBy(ctx, in.base):
 		return in.base, in.ref, nil
 	case in.base.Config.Labels[labelInstall] != "":
 		return nil, name, fault.NoSandbox("image_mismatch", "the image %s was baked for another line than %s", in.ref, strings.Join(r.specs(), ", ")).
@@ -85,7 +88,7 @@ func (r *request) findImage(ctx context.Context) (img *store.Image, name string,
 
 // imageOnRecord returns the image that was last baked for the line, and names it after this server.
 func (r *request) imageOnRecord(ctx context.Context) (*store.Image, error) {
-	rec, err := r.slot.read()
+	rec, err := r.onRecord()
 	if rec == nil || rec.Image == "" {
 		return nil, err
 	}
@@ -99,10 +102,15 @@ func (r *request) imageOnRecord(ctx context.Context) (*store.Image, error) {
 	return img, err
 }
 
+// heldToBase reports whether the base's name is not enough, and its content counts.
+func (r *request) heldToBase() bool {
+	return r.server.Container.Pull == manifest.PullAlways || r.in.locked != nil || r.server.Install.Unlocked
+}
+
 // suitsBase holds an image to the base that a person chose. If nobody did, any will do.
 func (r *request) suitsBase(img *store.Image) bool {
 	labels := img.Config.Labels
-	if r.server.Container.Pull == manifest.PullAlways && r.in.base != nil {
+	if r.heldToBase() && r.in.base != nil {
 		return labels[labelBaseID] == r.in.base.ID
 	}
 	return (!r.in.chosen || labels[labelBase] == r.in.ref) && r.in.store.Check(img, "") == nil

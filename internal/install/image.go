@@ -14,6 +14,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/image"
 	"github.com/bulkhead/bulkhead/internal/image/store"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 )
@@ -29,26 +30,40 @@ type imaged struct {
 	ref    string
 	chosen bool
 	base   *store.Image
+	// entry is the lock's, and locked its image. Either may be nil.
+	entry  *lockfile.Server
+	locked *lockfile.Image
 }
 
-// inImage chooses a container's image, and says what the command means in it.
-func inImage(ctx context.Context, host compartment.Host, m *manifest.Manifest, passive bool) (Status, error) {
+// openImage chooses a container's image, and returns the line that it must hold, if any.
+func openImage(ctx context.Context, host compartment.Host, m *manifest.Manifest, passive bool) (*imaged, *launcher.Line, error) {
 	in := &imaged{host: host, server: m, passive: passive}
 	in.ref, in.chosen = image.For(m)
 	line, err := launcher.Parse(m.Command)
 	if err == nil {
+		in.entry, err = Locked(m)
+	}
+	if err == nil && in.entry != nil && in.entry.Image != nil {
+		if in.locked = in.entry.Image; in.locked.Name != image.WithoutHost(in.ref) {
+			err = drift(m, "the image "+image.WithoutHost(in.ref), "the image "+in.locked.Name)
+		}
+	}
+	if err == nil {
 		in.store, err = store.Open(ctx)
 	}
-	if err != nil {
-		return Status{}, err
+	if err == nil && line == nil {
+		if err = in.fetch(ctx); err == nil && in.base != nil {
+			line, err = in.impliedLine()
+		}
 	}
-	if line == nil {
-		if err := in.fetch(ctx); err != nil || in.base == nil {
-			return Status{Image: in.ref, Program: program.Program{Image: in.ref}}, err
-		}
-		if line, err = in.impliedLine(); err != nil {
-			return Status{}, err
-		}
+	return in, line, err
+}
+
+// inImage says what the command means in its image.
+func inImage(ctx context.Context, host compartment.Host, m *manifest.Manifest, passive bool) (Status, error) {
+	in, line, err := openImage(ctx, host, m, passive)
+	if err != nil || line == nil && in.base == nil {
+		return Status{Image: in.ref, Program: program.Program{Image: in.ref}}, err
 	}
 	var status Status
 	if line == nil {
@@ -56,6 +71,12 @@ func inImage(ctx context.Context, host compartment.Host, m *manifest.Manifest, p
 		status.Program, err = in.plain()
 	} else {
 		status, err = in.packaged(ctx, line)
+	}
+	status.base = func(ctx context.Context) (*lockfile.Image, error) {
+		if err := in.fetch(ctx); err != nil || in.locked != nil {
+			return in.locked, err
+		}
+		return in.pinOf(in.base), nil
 	}
 	// A private home belongs to what is granted, and a mount is a grant.
 	status.Program.Identity = append(status.Program.Identity, "in", image.Repository(m.Image), fmt.Sprintf("%#v", m.Filesystem.Mounts))
@@ -67,14 +88,16 @@ func (in *imaged) fetch(ctx context.Context) (err error) {
 	if in.base != nil {
 		return nil
 	}
+	if in.locked != nil {
+		return in.fetchLocked(ctx)
+	}
 	when := in.server.Container.Pull
 	if in.base, err = in.store.Find(ctx, in.ref); err != nil {
 		return err
 	}
-	// Anyone could publish under the baked images' names.
-	mayPull := when != manifest.PullNever && !image.IsBaked(in.ref)
+	mayPull := in.mayPull()
 	if mayPull && !in.passive && (in.base == nil || when == manifest.PullAlways) {
-		if err = in.pull(ctx); err == nil {
+		if err = in.pull(ctx, in.ref); err == nil {
 			in.base, err = in.store.Find(ctx, in.ref)
 		}
 	}
@@ -87,11 +110,11 @@ func (in *imaged) fetch(ctx context.Context) (err error) {
 	return in.store.Check(in.base, in.ref)
 }
 
-func (in *imaged) pull(ctx context.Context) error {
+func (in *imaged) pull(ctx context.Context, ref string) error {
 	out := &progress{job: in.job(nil)}
-	out.job.say("pulling the image %s", in.ref)
+	out.job.say("pulling the image %s", ref)
 	stdout, stderr := &stream{to: out}, &stream{to: out}
-	err := in.store.Pull(ctx, in.ref, stdout, stderr)
+	err := in.store.Pull(ctx, ref, stdout, stderr)
 	if tail := out.finish(stdout, stderr); err != nil {
 		e := *fault.From(err)
 		e.Reason += tail

@@ -9,8 +9,8 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/dirs"
-	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 )
@@ -26,20 +26,37 @@ type Status struct {
 	Installed bool   `json:"installed"`
 	// Packages lists the versions on record.
 	Packages []Package `json:"packages,omitempty"`
-	Folder   string    `json:"folder,omitempty"`
+	// Skipped names the packages whose install scripts did not run.
+	Skipped []string `json:"skipped_scripts,omitempty"`
+	Folder  string   `json:"folder,omitempty"`
 	// Image names the image that it runs in, if any.
 	Image string `json:"image,omitempty"`
 	// InPod is set if a cluster pulls that image, which is then taken on trust to hold the packages.
 	InPod bool `json:"in_pod,omitempty"`
 	// Program has only its Identity until the packages are installed.
 	Program program.Program `json:"-"`
+
+	record *record
+	base   func(context.Context) (*lockfile.Image, error)
+}
+
+func (s *Status) take(rec *record) {
+	s.record, s.Registry, s.Packages, s.Skipped = rec, rec.Registry, rec.Packages, rec.Skipped
+}
+
+// Pins returns the packages and the image as a lock names them.
+func (s Status) Pins(ctx context.Context) (pins lockfile.Server, err error) {
+	if pins.Install = s.record.pin(); s.base != nil {
+		pins.Image, err = s.base(ctx)
+	}
+	return pins, err
 }
 
 // String says in one line what is installed, or would be.
 func (s Status) String() string {
 	var versions []string
 	for _, p := range s.Packages {
-		versions = append(versions, p.Name+" "+p.Version)
+		versions = append(versions, p.String())
 	}
 	if versions == nil {
 		versions = s.Requested
@@ -53,6 +70,8 @@ func (s Status) String() string {
 		return list + ", in the image " + s.Image
 	case s.Launcher == "":
 		return "nothing to install"
+	case s.Installed && strings.Contains(s.Requested[0], "://"):
+		return list + ", installed from " + s.Requested[0]
 	case s.Installed:
 		return list + ", installed from " + s.Registry
 	default:
@@ -68,6 +87,9 @@ func Resolve(ctx context.Context, host compartment.Host, m *manifest.Manifest) (
 
 // Ensure is Resolve with all that is known of the install.
 func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (Status, error) {
+	if u, ok := ctx.Value(tryingKey{}).(*Update); ok {
+		return Status{Installed: true, Program: u.program}, nil
+	}
 	if compartment.InPod(m) {
 		return inPod(m)
 	}
@@ -75,14 +97,14 @@ func Ensure(ctx context.Context, host compartment.Host, m *manifest.Manifest) (S
 		return inImage(ctx, host, m, false)
 	}
 	req, status, err := look(host.Dirs, m)
-	if err != nil || req == nil || status.Installed {
+	if err != nil || req == nil || status.Installed && use(status.Folder) {
 		return status, err
 	}
 	if err := req.install(ctx, host); err != nil {
 		return status, err
 	}
-	if status, err = req.status(); err == nil && !status.Installed {
-		err = fault.New(fault.ExitFailed, "install_failed", "the install in %s vanished as it was made", req.slot.folder).Fix("try again")
+	if status, err = req.status(); err == nil && (!status.Installed || !use(status.Folder)) {
+		err = vanished("the install in " + req.slot.folder)
 	}
 	return status, err
 }
@@ -109,6 +131,9 @@ func look(d dirs.Dirs, m *manifest.Manifest) (*request, Status, error) {
 		return nil, Status{}, err
 	}
 	if line == nil {
+		if _, err := Locked(m); err != nil {
+			return nil, Status{}, err
+		}
 		p, err := callerOf(m).Resolve(m.Command)
 		return nil, Status{Program: p}, err
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
@@ -31,48 +32,81 @@ type job struct {
 	secrets              map[string]manifest.Secret
 	// roots is a file of the user's own CAs, if there are any.
 	roots string
-	// python is the image's, once it has been asked.
-	python *imagePython
+	// python is the interpreter, once it has been asked.
+	python *interpreter
+	// pinned is what must be installed, if anything is. It is whole if it names all the tree.
+	pinned  *lockfile.Pin
+	whole   bool
+	sources []*source
+	skipped []string
+	// addons is set if the tree has a native addon.
+	addons bool
+}
+
+func (r *request) newJob(host compartment.Host) *job {
+	return &job{request: r, host: host, packages: slices.Clone(r.line.Packages)}
+}
+
+// lockSlot returns the function that removes the job's leftovers and frees the slot.
+func (j *job) lockSlot(ctx context.Context) (func(), error) {
+	lock, err := j.slot.lock(ctx, func() { j.say("waiting for another install of %s", strings.Join(j.specs(), ", ")) })
+	if err != nil {
+		return nil, cmp.Or(ctx.Err(), unwritable(err))
+	}
+	return func() {
+		j.slot.tidy()
+		lock.Close()
+	}, nil
 }
 
 // install leaves a whole install on record, or else nothing new.
 func (r *request) install(ctx context.Context, host compartment.Host) error {
-	j := &job{request: r, host: host, packages: slices.Clone(r.line.Packages)}
-	what := strings.Join(r.specs(), ", ")
-	lock, err := r.slot.lock(ctx, func() { j.say("waiting for another install of %s", what) })
+	j := r.newJob(host)
+	unlock, err := j.lockSlot(ctx)
 	if err != nil {
-		return cmp.Or(ctx.Err(), unwritable(err))
-	}
-	defer lock.Close()
-	earlier, err := r.slot.read()
-	if err != nil || earlier != nil && r.holds(ctx, earlier) {
 		return err
 	}
-	Sweep(host.Dirs)
-	r.slot.tidy()
-	defer r.slot.tidy()
-
-	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fault.New(fault.ExitTimeout, "install_timeout",
-		"the install of %s did not end within %d minutes", what, timeLimit/time.Minute).Fix("check the registry, and try again"))
-	defer cancel()
-	j.pin(earlier)
-	rec, err := j.build(ctx, what)
+	defer unlock()
+	earlier, err := r.onRecord()
 	if err != nil {
-		return cmp.Or(context.Cause(ctx), err)
-	}
-	if err := sameAs(earlier, rec, r.slot.file); err != nil {
 		return err
 	}
-	if r.in != nil {
-		if err := j.bake(ctx, rec); err != nil {
+	if earlier != nil && r.holds(ctx, earlier) {
+		if r.sameNode(earlier) {
+			return nil
+		}
+		if suits, err := j.suitsNode(ctx, earlier); suits || err != nil {
 			return err
 		}
+	}
+	j.holdTo(cmp.Or(r.locked, earlier.pin()))
+	rec, err := j.make(ctx)
+	if err != nil {
+		return err
 	}
 	if err := r.slot.write(rec); err != nil {
 		return unwritable(err)
 	}
-	j.say("installed %s %s", rec.Packages[0].Name, rec.Packages[0].Version)
+	j.say("installed %s", rec.Packages[0])
 	return nil
+}
+
+// make returns the record of a new tree, unwritten. The caller holds the slot's lock.
+func (j *job) make(ctx context.Context) (*record, error) {
+	Sweep(j.host.Dirs)
+	j.slot.tidy()
+	what := strings.Join(j.specs(), ", ")
+	ctx, cancel := context.WithTimeoutCause(ctx, timeLimit, fault.New(fault.ExitTimeout, "install_timeout",
+		"the install of %s did not end within %d minutes", what, timeLimit/time.Minute).Fix("check the registry, and try again"))
+	defer cancel()
+	rec, err := j.build(ctx, what)
+	if err != nil {
+		return nil, cmp.Or(context.Cause(ctx), j.blame(err))
+	}
+	if j.in != nil {
+		err = j.bake(ctx, rec)
+	}
+	return rec, err
 }
 
 // holds reports whether what is on record is still there.
@@ -84,62 +118,68 @@ func (r *request) holds(ctx context.Context, rec *record) bool {
 	return img != nil
 }
 
-func (j *job) build(ctx context.Context, what string) (*record, error) {
-	name := strings.ToLower(rand.Text()[:8])
+func newTreeName() string { return strings.ToLower(rand.Text()[:8]) }
+
+func (j *job) makeFolders(name string) error {
 	j.tree = filepath.Join(j.slot.folder, name)
 	j.scratch, j.given = j.tree+".scratch", j.tree+".given"
 	for _, dir := range []string{j.tree, j.scratch, j.given} {
 		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, unwritable(err)
-		}
-	}
-	if j.config.Default == "" {
-		address, err := j.kind.defaultRegistry(ctx, j)
-		if err != nil {
-			return nil, err
-		}
-		j.config.Default = strings.TrimRight(address, "/") + "/"
-	}
-	from := j.config.For(j.packages[0].Name)
-	j.say("installing %s from %s", what, from)
-	if err := j.openRegistries(ctx); err != nil {
-		return nil, err
-	}
-	rec, err := j.kind.install(ctx, j)
-	if err != nil {
-		return nil, err
-	}
-	rec.V, rec.Ecosystem, rec.Registry, rec.Scripts = recordVersion, j.line.Ecosystem, from, j.server.Install.Scripts
-	rec.Time, rec.Tree = time.Now().UTC().Truncate(time.Second), name
-	return rec, nil
-}
-
-// pin holds an install whose files are gone to the versions on record.
-func (j *job) pin(earlier *record) {
-	if earlier == nil || len(earlier.Packages) != len(j.packages) {
-		return
-	}
-	for i, p := range earlier.Packages {
-		if j.packages[i].Version = p.Version; j.line.Ecosystem == launcher.Python {
-			j.packages[i].Version = "==" + p.Version
-		}
-	}
-}
-
-// sameAs refuses other content under a recorded version. A release may have gained files.
-func sameAs(earlier, now *record, file string) error {
-	if earlier == nil {
-		return nil
-	}
-	for i, was := range earlier.Packages[:min(len(earlier.Packages), len(now.Packages))] {
-		for hash := range strings.FieldsSeq(was.Integrity) {
-			if !slices.Contains(strings.Fields(now.Packages[i].Integrity), hash) {
-				return fault.New(fault.ExitFailed, "integrity_changed", "the registry now serves other content for %s %s than was first installed", was.Name, was.Version).
-					Fix("if you trust the change, remove %s", file)
-			}
+			return unwritable(err)
 		}
 	}
 	return nil
+}
+
+// findRegistry chooses the interpreter, and asks the installer for its default registry if none is set.
+func (j *job) findRegistry(ctx context.Context) error {
+	if err := j.kind.prepare(ctx, j); err != nil || j.config.Default != "" {
+		return err
+	}
+	address, err := j.kind.defaultRegistry(ctx, j)
+	j.config.Default = strings.TrimRight(address, "/") + "/"
+	return err
+}
+
+func (j *job) build(ctx context.Context, what string) (*record, error) {
+	err := j.makeFolders(newTreeName())
+	if err = cmp.Or(err, j.giveRoots()); err == nil {
+		err = j.findRegistry(ctx)
+	}
+	if err == nil {
+		err = j.fetchSources(ctx)
+	}
+	if err != nil {
+		return nil, err
+	}
+	from := j.config.For(j.packages[0].Name)
+	if j.packages[0].Source.URL != "" {
+		j.say("installing %s, with what it needs from %s", what, from)
+	} else {
+		j.say("installing %s from %s", what, from)
+	}
+	if err := j.openRegistries(ctx); err != nil {
+		return nil, err
+	}
+	rec, pin, err := j.kind.install(ctx, j)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range j.sources {
+		pin.Packages[s.at] = s.Package
+	}
+	if j.pinned != nil {
+		if err := j.keptToPin(pin); err != nil {
+			return nil, err
+		}
+	}
+	if j.whole {
+		pin = j.pinned
+	}
+	rec.setPin(pin)
+	rec.V, rec.Ecosystem, rec.Registry, rec.Scripts = recordVersion, j.line.Ecosystem, from, j.server.Install.Scripts
+	rec.Time, rec.Tree, rec.Skipped = time.Now().UTC().Truncate(time.Second), filepath.Base(j.tree), j.skipped
+	return rec, nil
 }
 
 // name is what the audit log calls the install.

@@ -13,35 +13,54 @@ import (
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
-// openRegistries decides what the online steps can reach, and with which credentials.
-func (j *job) openRegistries(ctx context.Context) error {
+// giveRoots notes the user's own CAs, for every step that has a network.
+func (j *job) giveRoots() error {
 	roots, err := j.config.Roots()
 	if err == nil && len(roots) > 0 {
 		j.roots, err = j.give("roots.pem", string(roots))
 	}
-	if err != nil {
-		return err
-	}
-	j.network = manifest.Network{Mode: manifest.Allowlist, CA: j.roots, Proxy: j.config.Proxy}
-	j.secrets = map[string]manifest.Secret{}
+	return err
+}
+
+// openRegistries decides what the online steps can reach, and with which credentials.
+func (j *job) openRegistries(ctx context.Context) error {
+	j.network, j.secrets = j.baseNetwork(), map[string]manifest.Secret{}
 	j.kind.lend(j)
-	if !j.confined() {
-		return nil
-	}
-	s := &scout{job: j, dialer: dial.New(j.host.Dirs, roots).Via(j.config.Proxy)}
-	for _, address := range j.config.URLs() {
-		u, err := url.Parse(address)
+	if j.confined() {
+		s, err := j.newScout(&j.network, "to ask the registry where its files are", j.config.URLs()...)
+		if err == nil {
+			err = s.openFileHosts(ctx)
+		}
 		if err != nil {
 			return err
+		}
+	}
+	for _, s := range j.sources {
+		s.work.network, s.work.secrets = j.network, j.secrets
+	}
+	return nil
+}
+
+// newScout allows the addresses that the user has named, wherever they are.
+func (j *job) newScout(n *manifest.Network, purpose string, addresses ...string) (*scout, error) {
+	roots, err := j.config.Roots()
+	if err != nil {
+		return nil, err
+	}
+	s := &scout{job: j, purpose: purpose, dialer: dial.New(j.host.Dirs, roots).Via(j.config.Proxy)}
+	for _, address := range addresses {
+		u, err := url.Parse(address)
+		if err != nil {
+			return nil, err
 		}
 		t, err := registry.Target(u)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		s.configured = append(s.configured, t)
-		open(&j.network, t, true)
+		open(n, t, true)
 	}
-	return s.openFileHosts(ctx)
+	return s, nil
 }
 
 // open allows a target. If private is set, its name may lead inward.
@@ -57,14 +76,15 @@ func open(n *manifest.Network, t rule.Target, private bool) {
 // lendSecret lets the installer use a credential toward one registry. In a
 // sandbox the variable holds a placeholder, which the broker swaps.
 func (j *job) lendSecret(variable, address string, s manifest.Secret) {
-	scheme, rest, _ := strings.Cut(address, "://")
-	host, _, _ := strings.Cut(rest, "/")
+	j.secrets[variable] = j.lent(address, s)
+}
+
+func (j *job) lent(address string, s manifest.Secret) manifest.Secret {
 	if !j.confined() {
-		j.secrets[variable] = manifest.Secret{From: s.From, Expose: true}
-		return
+		return manifest.Secret{From: s.From, Expose: true}
 	}
-	s.Hosts = []string{scheme + "://" + host}
-	j.secrets[variable] = s
+	s.Hosts = []string{strings.TrimSuffix(originOf(address), "/")}
+	return s
 }
 
 func given(value string) manifest.Source { return manifest.Source{Kind: manifest.Given, Value: value} }

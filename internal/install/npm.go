@@ -13,10 +13,13 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/install/registry"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
+
+const project = "bulkhead-install"
 
 // npm installs for npx, bunx and pnpm dlx alike.
 type npm struct{ *request }
@@ -71,6 +74,8 @@ func (n npm) step(j *job, rc map[string]string, args ...string) (step, error) {
 	}}, err
 }
 
+func (npm) prepare(context.Context, *job) error { return nil }
+
 func (n npm) defaultRegistry(ctx context.Context, j *job) (string, error) {
 	s, err := n.step(j, nil, "config", "get", "registry", "--global")
 	if err != nil {
@@ -96,39 +101,82 @@ func (n npm) lend(j *job) {
 
 // install fetches with scripts off and runs them afterwards, so that no
 // package's code ever shares a sandbox with the registry or its token.
-func (n npm) install(ctx context.Context, j *job) (*record, error) {
-	if err := n.fetch(ctx, j); err != nil {
-		return nil, err
+func (n npm) install(ctx context.Context, j *job) (*record, *lockfile.Pin, error) {
+	for _, s := range j.sources {
+		if err := n.pack(ctx, j, s); err != nil {
+			return nil, nil, err
+		}
 	}
-	lock, err := n.readLock(j)
+	lock, err := n.fetch(ctx, j)
+	if err != nil {
+		return nil, nil, err
+	}
+	pin := &lockfile.Pin{Tree: j.treeOf(lock)}
+	if pin.Packages, err = n.packagesIn(j, lock); err != nil {
+		return nil, nil, err
+	}
+	scripted := j.skipped
+	for _, folder := range slices.Sorted(maps.Keys(lock)) {
+		// One for another platform is locked but not installed.
+		_, missing := os.Lstat(filepath.Join(j.tree, folder))
+		if name := text.Line(nameAt(folder)); lock[folder].HasInstallScript && missing == nil && !slices.Contains(scripted, name) {
+			scripted = append(scripted, name)
+		}
+	}
+	if n.server.Install.Scripts {
+		err = n.runScripts(ctx, j, "rebuild")
+	} else if j.skipped = scripted; len(scripted) > 0 {
+		j.say("%s", skippedNote(scripted))
+	}
+	if err != nil {
+		return nil, nil, err
+	}
+	rec, err := n.inspect(j, lock)
+	if err == nil && n.in == nil && !n.line.Bun && (j.addons || n.server.Install.Scripts && len(scripted) > 0) {
+		rec.Node, err = j.askNode(ctx)
+	}
+	return rec, pin, err
+}
+
+func (n npm) latest(ctx context.Context, j *job) ([]Package, error) {
+	lock, err := n.fetch(ctx, j, "--package-lock-only")
 	if err != nil {
 		return nil, err
 	}
-	var scripted []string
-	for _, folder := range slices.Sorted(maps.Keys(lock)) {
-		if parts := strings.Split(folder, "node_modules/"); lock[folder].HasInstallScript {
-			scripted = append(scripted, text.Line(parts[len(parts)-1]))
-		}
-	}
-	if len(scripted) > 0 && !n.server.Install.Scripts {
-		j.say("skipped the install scripts of %s\n  if the server needs them: set install.scripts: true", strings.Join(scripted[:min(len(scripted), 20)], ", "))
-	} else if n.server.Install.Scripts {
-		if err := n.runScripts(ctx, j); err != nil {
-			return nil, err
-		}
-	}
-	return n.inspect(j, lock)
+	return n.packagesIn(j, lock)
 }
 
-func (n npm) fetch(ctx context.Context, j *job) error {
+func (npm) packagesIn(j *job, lock map[string]locked) (found []Package, err error) {
+	for _, p := range j.packages {
+		entry := lock[modules+p.Name]
+		if !plainWord(entry.Version) {
+			return nil, unsafe(modules+p.Name, "has no version")
+		}
+		found = append(found, Package{Name: p.Name, Version: entry.Version, Integrity: entry.Integrity})
+	}
+	return found, nil
+}
+
+func (n npm) fetch(ctx context.Context, j *job, options ...string) (map[string]locked, error) {
 	wanted := map[string]string{}
 	for _, p := range j.packages {
 		wanted[p.Name] = cmp.Or(p.Version, n.config.Settings["tag"], "*")
 	}
-	project, _ := json.Marshal(map[string]any{"name": "bulkhead-install", "private": true, "dependencies": wanted})
-	if err := os.WriteFile(filepath.Join(j.tree, "package.json"), project, 0o600); err != nil {
-		return unwritable(err)
+	description, _ := json.Marshal(map[string]any{"name": project, "private": true, "dependencies": wanted})
+	err := os.WriteFile(filepath.Join(j.tree, "package.json"), description, 0o600)
+	if err == nil && j.whole {
+		err = os.WriteFile(filepath.Join(j.tree, "package-lock.json"), j.lockFor(wanted), 0o600)
 	}
+	if err != nil {
+		return nil, unwritable(err)
+	}
+	if err := n.fetchInto(ctx, j, options...); err != nil {
+		return nil, err
+	}
+	return n.readLock(j)
+}
+
+func (n npm) fetchInto(ctx context.Context, j *job, options ...string) error {
 	rc := maps.Clone(n.config.Settings)
 	rc["registry"] = n.config.Default
 	for scope, address := range n.config.Scopes {
@@ -146,21 +194,21 @@ func (n npm) fetch(ctx context.Context, j *job) error {
 	// Preparing a git dependency runs its code, whatever ignore-scripts says.
 	rc["git"] = filepath.Join(j.given, "no-git")
 	rc["fetch-retry-mintimeout"], rc["fetch-retry-maxtimeout"] = "500", "3000"
-	s, err := n.step(j, rc, "install", "--ignore-scripts")
+	s, err := n.step(j, rc, append([]string{"install", "--ignore-scripts"}, options...)...)
 	if err != nil {
 		return err
 	}
-	s.online, s.alone, s.remedy = true, true, "check the package's name and version, and your registry and token in .npmrc"
+	s.online, s.alone, s.remedy = true, true, "check the package's name and version, and your registry and token in .npmrc; another host that it needs goes in install.allow"
 	return j.run(ctx, s)
 }
 
-func (n npm) runScripts(ctx context.Context, j *job) error {
+func (n npm) runScripts(ctx context.Context, j *job, args ...string) error {
 	rc := map[string]string{"dangerously-allow-all-scripts": "true"}
 	// node-gyp would download the headers that came with Node.
 	prefix := filepath.Dir(filepath.Dir(n.realPath("node")))
 	headers := filepath.Join(prefix, "include", "node")
 	_, missing := os.Stat(headers)
-	s, err := n.step(j, rc, "rebuild", "--foreground-scripts")
+	s, err := n.step(j, rc, append(args, "--foreground-scripts")...)
 	if err != nil {
 		return err
 	}
@@ -169,32 +217,8 @@ func (n npm) runScripts(ctx context.Context, j *job) error {
 	} else if missing == nil {
 		s.env["npm_config_nodedir"], s.program.Runtime = prefix, append(s.program.Runtime, headers)
 	}
-	s.remedy = "install scripts have no network; if this one needs it, install the package yourself and name its program"
+	s.via, s.remedy = j.allowed(), "install scripts reach only the hosts in install.allow; if this one downloads something, add its host there"
 	return j.run(ctx, s)
-}
-
-// locked is an entry of package-lock.json.
-type locked struct {
-	Version, Integrity string
-	Bin                map[string]string
-	HasInstallScript   bool
-}
-
-func (npm) readLock(j *job) (map[string]locked, error) {
-	root, err := os.OpenRoot(j.tree)
-	if err != nil {
-		return nil, err
-	}
-	defer root.Close()
-	data, err := tree{root}.read("package-lock.json", maxMetadata)
-	if err != nil {
-		return nil, err
-	}
-	var lock struct{ Packages map[string]locked }
-	if json.Unmarshal(data, &lock) != nil || lock.Packages == nil {
-		return nil, unsafe("package-lock.json", "is not one of npm 7 or later")
-	}
-	return lock.Packages, nil
 }
 
 // inspect takes versions from a lock that was read before any script ran.
@@ -208,10 +232,6 @@ func (n npm) inspect(j *job, lock map[string]locked) (*record, error) {
 	for i, p := range j.packages {
 		folder := "node_modules/" + p.Name
 		entry := lock[folder]
-		if !plainWord(entry.Version) {
-			return nil, unsafe(folder, "has no version")
-		}
-		rec.Packages = append(rec.Packages, Package{p.Name, entry.Version, entry.Integrity})
 		for name, file := range entry.Bin {
 			file = path.Join(folder, file)
 			if _, taken := rec.Commands[name]; !taken && plainWord(name) && t.isFile(file) {
@@ -220,6 +240,8 @@ func (n npm) inspect(j *job, lock map[string]locked) (*record, error) {
 		}
 		if i == 0 && len(slices.Compact(slices.Sorted(maps.Values(entry.Bin)))) == 1 {
 			rec.Only = slices.Min(slices.Collect(maps.Keys(entry.Bin)))
+		} else if _, ok := entry.Bin[path.Base(p.Name)]; i == 0 && ok {
+			rec.Only = path.Base(p.Name)
 		}
 	}
 	return rec, nil

@@ -16,7 +16,10 @@ import (
 // inPod says what a command means in a cluster. Nothing is installed there, and
 // the gateway can't read the image: a launcher's line runs the package baked into it.
 func inPod(m *manifest.Manifest) (Status, error) {
-	ref, _ := image.For(m)
+	ref, err := podImage(m)
+	if err != nil {
+		return Status{}, err
+	}
 	status := Status{Image: ref, Installed: true, InPod: true}
 	line, err := launcher.Parse(m.Command)
 	switch {
@@ -39,6 +42,20 @@ func inPod(m *manifest.Manifest) (Status, error) {
 	}
 	status.Program = program.Program{Path: argv[0], Args: argv, Image: ref, Dir: m.Container.Dir, Identity: slices.Concat(m.Command, []string{"in", image.Repository(ref)})}
 	return status, nil
+}
+
+// podImage names the locked image by its digest, which is all that a cluster can be held to.
+func podImage(m *manifest.Manifest) (string, error) {
+	ref, _ := image.For(m)
+	entry, err := Locked(m)
+	switch {
+	case err != nil, entry == nil, entry.Install == nil && entry.Image == nil:
+		return ref, err
+	case entry.Install == nil && len(entry.Image.Digests) > 0 && entry.Image.Name == image.WithoutHost(ref):
+		return image.Repository(ref) + "@" + entry.Image.Digests[0], nil
+	}
+	return "", fault.NoSandbox(CodeDrift, "the lock names an install for %s, and a pod installs nothing", m.Name).
+		Fix("name its image by digest, and then a person can run: %s", HowToLock(m))
 }
 
 func notBaked(m *manifest.Manifest, line *launcher.Line) error {

@@ -17,7 +17,8 @@ const (
 
 // progress shows a step's output as inert lines, and remembers its end.
 type progress struct {
-	job *job
+	job    *job
+	silent bool
 
 	mu    sync.Mutex
 	lines int
@@ -32,6 +33,9 @@ func (p *progress) show(raw []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.tail = append(p.tail[max(0, len(p.tail)-tailLines+1):], line)
+	if p.silent {
+		return
+	}
 	if p.lines++; p.lines <= maxShownLines {
 		p.job.say("| %s", line)
 	} else if p.lines == maxShownLines+1 {

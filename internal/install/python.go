@@ -2,8 +2,11 @@ package install
 
 import (
 	"cmp"
+	"context"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -11,23 +14,95 @@ import (
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
-// python chooses the interpreter of a new environment. Asking uv would mean
-// running each candidate on the host, so its order is followed here: its own
-// Pythons first, then the machine's.
-func (u uv) python(j *job) (program.Program, error) {
-	if u.in != nil {
-		return toolIn(u.in.base, j.python.Path), nil
+// interpreter is the Python of a new environment.
+type interpreter struct {
+	Path, Version string
+	// UV is an image's. If it has none, Index is pip's own default.
+	UV, Index string
+
+	program program.Program
+}
+
+func (u uv) pythonAsked() string { return cmp.Or(u.line.Python, u.user.Env["UV_PYTHON"]) }
+
+// prepare chooses the interpreter. Asking uv would mean running each candidate
+// on the host, so its order is followed here: its own Pythons first, then the
+// machine's, then a download.
+func (u uv) prepare(ctx context.Context, j *job) (err error) {
+	least := ""
+	if j.pinned != nil {
+		least = j.pinned.Python
 	}
-	found, err := u.findPython(cmp.Or(u.line.Python, u.user.Env["UV_PYTHON"], "3"))
+	switch asked := u.pythonAsked(); {
+	case u.in != nil:
+		err = u.survey(ctx, j)
+	case asked != "" || least == "":
+		err = u.adopt(ctx, j, cmp.Or(asked, "3"))
+	default:
+		// The pin's own version is best, and a later one that is here beats a download.
+		if _, missing := u.findPython(least); missing != nil {
+			if _, missing := u.findPython("3"); missing == nil && u.adopt(ctx, j, "3") == nil && !older(j.python.Version, least) {
+				return nil
+			}
+		}
+		err = u.adopt(ctx, j, least)
+	}
+	if err == nil && older(j.python.Version, least) {
+		return fault.New(fault.ExitFailed, "python_too_old", "%s is pinned for Python %s or later, and this is %s", u.specs()[0], least, text.Line(j.python.Version)).
+			Fix("use such a Python, or a person can resolve it for this one with: %s", HowToUpdate(u.server))
+	}
+	return err
+}
+
+func (u uv) adopt(ctx context.Context, j *job, request string) error {
+	found, err := u.findPython(request)
+	if version := cmp.Or(pythonVersion(request), "3"); err != nil && isVersion(version) {
+		if downloaded, failed := u.downloadPython(ctx, j, version); downloaded != "" || failed != nil {
+			found, err = downloaded, failed
+		}
+	}
 	if err != nil {
-		return program.Program{}, err
+		return err
 	}
 	// The real file, so that an active virtual environment plays no part.
-	base, err := filepath.EvalSymlinks(found)
-	if err != nil {
-		return program.Program{}, err
+	python := &interpreter{}
+	if python.Path, err = filepath.EvalSymlinks(found); err != nil {
+		return err
 	}
-	return u.caller.Resolve([]string{base})
+	if python.program, err = u.caller.Resolve([]string{python.Path}); err != nil {
+		return err
+	}
+	j.python = python
+	python.Version, err = j.ask(ctx, step{name: "python", program: python.program, args: []string{"-I", "-S", "-c", "import sys; print(*sys.version_info[:3], sep='.')"}})
+	return err
+}
+
+func isVersion(s string) bool { return strings.Trim(s, "0123456789.") == "" }
+
+// minor is the 3.12 of 3.12.4.
+func minor(version string) string {
+	parts := strings.Split(version, ".")
+	return strings.Join(parts[:min(2, len(parts))], ".")
+}
+
+func older(version, than string) bool {
+	var a, b [2]int
+	_, _ = fmt.Sscanf(version, "%d.%d", &a[0], &a[1])
+	_, _ = fmt.Sscanf(than, "%d.%d", &b[0], &b[1])
+	return slices.Compare(a[:], b[:]) < 0
+}
+
+// pythonNeeded reads, from uv's refusal, a later Python than the job's that a package takes.
+func (j *job) pythonNeeded(err error) string {
+	if err == nil {
+		return ""
+	}
+	for _, rest := range strings.Split(strings.ReplaceAll(err.Error(), "Python >=", "Python>="), "Python>=")[1:] {
+		if least := minor(rest[:len(rest)-len(strings.TrimLeft(rest, "0123456789."))]); older(j.python.Version, least) {
+			return least
+		}
+	}
+	return ""
 }
 
 // pythonVersion is the 3.12 of python3.12, cpython@3.12 and their like.
@@ -41,7 +116,7 @@ func (u uv) findPython(request string) (string, error) {
 		return p.Path, err
 	}
 	version := cmp.Or(pythonVersion(request), "3")
-	if strings.Trim(version, "0123456789.") != "" {
+	if !isVersion(version) {
 		return "", fault.New(fault.ExitUsage, "launcher_unsupported", "%s: the Python request %s can't be honoured", u.line.Tool, text.Line(text.Shell(request))).
 			Fix("give a version such as 3.12, or an interpreter's path")
 	}

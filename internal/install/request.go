@@ -17,6 +17,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/install/registry"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -33,6 +34,9 @@ type request struct {
 	slot   slot
 	// in is set if the packages are to be baked into an image.
 	in *imaged
+	// locked is the pin of the lock beside the config, if any, and digest is its own.
+	locked *lockfile.Pin
+	digest string
 }
 
 // installer is what differs between ecosystems.
@@ -42,8 +46,14 @@ type installer interface {
 	defaultRegistry(context.Context, *job) (string, error)
 	// lend passes the registries' credentials to job.lendSecret.
 	lend(*job)
+	// prepare chooses the interpreter.
+	prepare(context.Context, *job) error
+	// study reads a fetched source, and runs none of its code.
+	study(context.Context, *source) error
 	// install fills the job's tree, and returns what it found there.
-	install(context.Context, *job) (*record, error)
+	install(context.Context, *job) (*record, *lockfile.Pin, error)
+	// latest returns the versions that the job's packages would get.
+	latest(context.Context, *job) ([]Package, error)
 	// runtime is the interpreter of an install.
 	runtime(*record) (program.Program, error)
 	// bin is the folder of executables, below the tree.
@@ -71,6 +81,18 @@ func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, in *imag
 		return nil, err
 	}
 	r.slot = newSlot(d, r.key())
+	var entry *lockfile.Server
+	if in != nil {
+		entry = in.entry
+	} else if entry, err = Locked(m); err != nil || entry == nil {
+		return r, err
+	}
+	if entry != nil && entry.Install != nil {
+		return r, r.obey(entry.Install)
+	}
+	if entry != nil && (in == nil || entry.Image == nil) {
+		return r, drift(m, "a package", "an image that holds it")
+	}
 	return r, nil
 }
 
@@ -129,18 +151,23 @@ func (r *request) key() string {
 	}
 	sum := sha256.Sum256(data)
 	name := strings.NewReplacer("@", "", "/", "-").Replace(r.line.Packages[0].Name)
+	if source := r.line.Packages[0].Source; source.URL != "" {
+		name = map[bool]string{true: "git", false: "url"}[source.Git]
+	}
 	return fmt.Sprintf("%.48s-%x", name, sum[:12])
 }
+
+func shortHash(s string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(s))) }
 
 func (r *request) status() (Status, error) {
 	status := Status{Launcher: r.line.Tool, Requested: r.specs(), Registry: r.config.Default}
 	status.Program.Identity = r.identity()
-	rec, err := r.slot.read()
+	rec, err := r.onRecord()
 	if rec == nil {
 		return status, err
 	}
-	status.Registry, status.Packages = rec.Registry, rec.Packages
-	if !r.slot.holds(rec) {
+	status.take(rec)
+	if !r.slot.holds(rec) || !r.sameNode(rec) {
 		return status, nil
 	}
 	status.Installed, status.Folder = true, r.slot.tree(rec)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net"
 	"net/netip"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -13,6 +14,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/install/registry"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
@@ -26,6 +28,7 @@ type scout struct {
 	*job
 	dialer     *dial.Dialer
 	configured []rule.Target
+	purpose    string
 
 	mu sync.Mutex
 	// A registry can send the install no further inward than it is itself.
@@ -38,13 +41,28 @@ func (s *scout) openFileHosts(ctx context.Context) error {
 	transport := s.dialer.Transport(s)
 	defer transport.CloseIdleConnections()
 	prober := registry.Prober{Config: s.config, Transport: transport}
-	links, err := prober.FileHosts(ctx, s.line)
-	for _, link := range links {
-		if t, err := registry.Target(link); err == nil && rule.DefaultPort(link.Scheme) != 0 {
-			s.admit(&s.network, t)
+	// A source has no page there, so one of the packages that it needs stands in.
+	line := launcher.Line{Ecosystem: s.line.Ecosystem}
+	line.Packages = slices.DeleteFunc(slices.Clone(s.packages), func(p launcher.Package) bool { return p.Source.URL != "" })
+	for _, source := range s.sources {
+		if source.needs != "" {
+			line.Packages = append(line.Packages, launcher.Package{Name: source.needs})
 		}
 	}
+	if len(line.Packages) == 0 && line.Ecosystem == launcher.Python {
+		line.Packages = []launcher.Package{{Name: "pip"}}
+	}
+	links, err := prober.FileHosts(ctx, &line)
+	s.admitAll(&s.network, links)
 	return err
+}
+
+func (s *scout) admitAll(n *manifest.Network, links []*url.URL) {
+	for _, link := range links {
+		if t, err := registry.Target(link); err == nil && rule.DefaultPort(link.Scheme) != 0 {
+			s.admit(n, t)
+		}
+	}
 }
 
 func (s *scout) admit(n *manifest.Network, t rule.Target) {
@@ -92,7 +110,7 @@ func (s *scout) Route(ctx context.Context, o dial.Order) (*dial.Route, error) {
 	if err == nil {
 		route, err = s.dialer.Route(ctx, o)
 	}
-	record := audit.Record{Server: s.name(), Event: audit.EgressAllowed, Target: o.Target.String(), Code: rule.CodeAllowed, Reason: "to ask the registry where its files are"}
+	record := audit.Record{Server: s.name(), Event: audit.EgressAllowed, Target: o.Target.String(), Code: rule.CodeAllowed, Reason: s.purpose}
 	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
 		v := blocked.Verdict
 		record.Event, record.Code, record.Reason, record.Remedy = audit.EgressBlocked, v.Code, v.Reason, v.Remedy

@@ -16,18 +16,13 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 )
 
 const recordVersion = 1
 
 // Package is an installed package.
-type Package struct {
-	Name    string `json:"name"`
-	Version string `json:"version"`
-	// Integrity holds the registry's hashes, separated by spaces. A Python
-	// release has one for each of its files.
-	Integrity string `json:"integrity"`
-}
+type Package = lockfile.Package
 
 // record is the stored account of an install. Writing it is what completes one.
 type record struct {
@@ -38,6 +33,16 @@ type record struct {
 	Time      time.Time          `json:"time"`
 	// Packages are those that the line names, in its order.
 	Packages []Package `json:"packages"`
+	// Dependencies, PythonVersion and Platform are the rest of the pin, and Digest is
+	// that of all of it. The first is long, and no start needs it.
+	Dependencies  json.RawMessage `json:"dependencies,omitempty"`
+	PythonVersion string          `json:"python_version,omitempty"`
+	Platform      string          `json:"platform,omitempty"`
+	Digest        string          `json:"digest,omitempty"`
+	// Skipped names the packages whose install scripts did not run.
+	Skipped []string `json:"skipped,omitempty"`
+	// Node is set if the tree may hold native addons.
+	Node *builtFor `json:"node,omitempty"`
 	// Tree is the name of the install's folder, inside its slot.
 	Tree     string             `json:"tree"`
 	Commands map[string]command `json:"commands"`
@@ -60,13 +65,18 @@ type command struct {
 // in the state, so that clearing the cache does not change a version.
 //
 // A tree is built where it will stay, as installers write its path into it.
-// Whatever the record does not name is a leftover.
+// Whatever the record does not name, and no process uses, is a leftover.
 type slot struct {
 	folder, file string
 }
 
 func newSlot(d dirs.Dirs, key string) slot {
 	return slot{folder: filepath.Join(d.Packages(), key), file: filepath.Join(d.State, "installs", key+".json")}
+}
+
+// variant is another slot for the same line.
+func (s slot) variant(name string) slot {
+	return slot{folder: s.folder + "-" + name, file: strings.TrimSuffix(s.file, ".json") + "-" + name + ".json"}
 }
 
 func (s slot) tree(rec *record) string { return filepath.Join(s.folder, rec.Tree) }
@@ -94,7 +104,7 @@ func (s slot) read() (*record, error) {
 }
 
 func (s slot) write(rec *record) error {
-	data, err := json.MarshalIndent(rec, "", "  ")
+	data, err := json.Marshal(rec)
 	if err != nil {
 		return err
 	}
@@ -141,7 +151,7 @@ func (s slot) tidy() {
 	entries, _ := os.ReadDir(s.folder)
 	for _, entry := range entries {
 		if rec == nil || entry.Name() != rec.Tree {
-			removeTree(filepath.Join(s.folder, entry.Name()))
+			removeUnused(filepath.Join(s.folder, entry.Name()))
 		}
 	}
 	_ = os.Remove(s.folder) // only if it is empty
@@ -152,13 +162,16 @@ func Sweep(d dirs.Dirs) {
 	entries, _ := os.ReadDir(d.Packages())
 	for _, entry := range entries {
 		if key, ok := strings.CutSuffix(entry.Name(), ".lock"); ok {
-			s := newSlot(d, key)
-			lock := s.newLock()
-			if locked, _ := lock.TryLock(); locked {
-				s.tidy()
-				lock.Close()
-			}
+			newSlot(d, key).sweep()
 		}
+	}
+}
+
+func (s slot) sweep() {
+	lock := s.newLock()
+	if locked, _ := lock.TryLock(); locked {
+		s.tidy()
+		lock.Close()
 	}
 }
 

@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -23,6 +24,10 @@ type step struct {
 	env     map[string]string
 	// online gives it the registries, and the use of their credentials.
 	online bool
+	// via is what it can reach if it is not online. Nil is nothing.
+	via *access
+	// silent keeps its output for the error alone.
+	silent bool
 	// alone is set if it has no need to start another program.
 	alone bool
 	// answer takes its standard output, which is otherwise shown.
@@ -41,17 +46,22 @@ func (j *job) manifest(s step) *manifest.Manifest {
 	}
 	maps.Copy(m.Env, s.env)
 	if s.online {
-		m.Secrets = j.secrets
+		s.via = &access{j.network, j.secrets}
+	}
+	if s.via != nil {
+		m.Secrets = s.via.secrets
 	}
 	if !j.confined() {
-		m.Env["HOME"] = j.scratch
+		m.Env["HOME"] = cmp.Or(j.scratch, j.slot.folder)
 		maps.Copy(m.Env, j.unconfinedEnv())
 		return m
 	}
-	m.Filesystem = manifest.Filesystem{Read: []string{j.given}, Write: []string{j.tree, j.scratch}}
+	if j.tree != "" {
+		m.Filesystem = manifest.Filesystem{Read: []string{j.given}, Write: []string{j.tree, j.scratch}}
+	}
 	m.Subprocess = !s.alone
-	if s.online {
-		m.Network = j.network
+	if s.via != nil {
+		m.Network = s.via.network
 	}
 	return m
 }
@@ -64,7 +74,7 @@ func (j *job) run(ctx context.Context, s step) error {
 		}
 	}
 	s.program.Args = m.Command
-	out := &progress{job: j}
+	out := &progress{job: j, silent: s.silent}
 	opts := compartment.Options{Manifest: m, Program: s.program, Throwaway: true, Stdout: &stream{to: out}, Stderr: &stream{to: out}}
 	if s.answer != nil {
 		opts.Stdout = s.answer

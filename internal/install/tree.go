@@ -19,6 +19,16 @@ const maxMetadata = 64 << 20
 // symlink can lead out of.
 type tree struct{ *os.Root }
 
+func rooted(folder string) (tree, error) {
+	root, err := os.OpenRoot(folder)
+	return tree{root}, err
+}
+
+func (t tree) glob(pattern string) []string {
+	names, _ := fs.Glob(t.FS(), pattern)
+	return names
+}
+
 // openTree refuses a tree with anything but files, folders and symlinks that
 // stay inside. leaves is the one file outside that a symlink may lead to, if any.
 // In a tree for an image any symlink may stay, as the host never follows one.
@@ -33,6 +43,7 @@ func (j *job) openTree(leaves string) (tree, error) {
 		case err != nil:
 			return unsafe(name, "can't be read")
 		case entry.IsDir(), entry.Type().IsRegular():
+			j.addons = j.addons || strings.HasSuffix(name, ".node")
 			return nil
 		case entry.Type() != fs.ModeSymlink:
 			return unsafe(name, "is not a file, folder or symlink")

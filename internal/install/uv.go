@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/install/registry"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 )
@@ -45,24 +46,19 @@ func (u uv) step(j *job, args ...string) (step, error) {
 	if err != nil {
 		return step{}, err
 	}
-	python, err := u.python(j)
-	if err != nil {
-		return step{}, err
-	}
+	python := j.python.program
 	if u.in != nil {
 		tool = toolIn(u.in.base, j.python.UV)
 	}
 	tool.Runtime = slices.Concat(tool.Runtime, python.Runtime)
 	return step{name: "uv " + strings.Join(args[:2], " "), program: tool, args: args, env: map[string]string{
 		"UV_PYTHON": python.Path, "UV_PYTHON_DOWNLOADS": "never", "UV_NO_CONFIG": "1",
-		"UV_CACHE_DIR": j.scratch, "UV_LINK_MODE": "copy", "UV_NO_PROGRESS": "1",
+		"UV_CACHE_DIR": j.scratch, "UV_LINK_MODE": "copy", "UV_NO_PROGRESS": "1", "UV_NO_WRAP": "1",
 	}}, nil
 }
 
 func (u uv) defaultRegistry(ctx context.Context, j *job) (string, error) {
-	if err := u.survey(ctx, j); err != nil {
-		return "", err
-	} else if j.python != nil && j.python.UV == "" {
+	if u.in != nil && j.python.UV == "" {
 		return j.python.Index, nil
 	}
 	empty, err := j.give("empty.in", "")
@@ -78,22 +74,53 @@ func (u uv) defaultRegistry(ctx context.Context, j *job) (string, error) {
 
 // install resolves, makes the environment, and then fills it. An installed
 // .pth file runs whenever that environment's Python does, so nothing starts it afterwards.
-func (u uv) install(ctx context.Context, j *job) (*record, error) {
+func (u uv) install(ctx context.Context, j *job) (*record, *lockfile.Pin, error) {
 	if err := u.supply(ctx, j); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	var wanted strings.Builder
-	for _, p := range j.packages {
-		fmt.Fprintln(&wanted, p.Spec(u.line.Ecosystem))
+	pin, err := u.choose(ctx, j)
+	if least := j.pythonNeeded(err); least != "" && u.in == nil && u.pythonAsked() == "" {
+		j.say("it needs Python %s or later", least)
+		if err = u.adopt(ctx, j, least); err == nil {
+			pin, err = u.choose(ctx, j)
+		}
 	}
-	input, err := j.give("requirements.in", wanted.String())
+	if err != nil {
+		return nil, nil, err
+	}
+	rec, err := u.fill(ctx, j, pin)
+	return rec, pin, err
+}
+
+// choose returns the job's pin if that is whole, and else resolves.
+func (u uv) choose(ctx context.Context, j *job) (*lockfile.Pin, error) {
+	for _, s := range j.sources {
+		if u.in == nil {
+			s.work.python = j.python
+		}
+		if s.Name != "" {
+			continue
+		}
+		if err := u.pack(ctx, j, s); err != nil {
+			return nil, err
+		}
+	}
+	if !j.whole {
+		return u.resolve(ctx, j)
+	}
+	pin := *j.pinned
+	pin.Packages = slices.Clone(pin.Packages)
+	return &pin, nil
+}
+
+func (u uv) fill(ctx context.Context, j *job, pin *lockfile.Pin) (*record, error) {
+	pinned, err := j.writeRequirements(pin.Tree)
 	if err != nil {
 		return nil, err
 	}
-	lock, venv := filepath.Join(j.tree, lockFile), filepath.Join(j.tree, venvFolder)
-	compile := []string{"pip", "compile", "--quiet", "--generate-hashes", "--no-header", "--no-annotate", "--output-file", lock, input}
-	fill := []string{"pip", "install", "--python", venv, "--no-deps", "--require-hashes", "--requirement", lock}
-	for _, args := range [][]string{compile, {"venv", "--quiet", "--no-project", venv}, fill} {
+	venv := filepath.Join(j.tree, venvFolder)
+	fill := []string{"pip", "install", "--python", venv, "--no-deps", "--require-hashes", "--requirement", pinned}
+	for _, args := range [][]string{{"venv", "--quiet", "--no-project", venv}, fill} {
 		s, err := u.step(j, args...)
 		if err != nil {
 			return nil, err
@@ -105,16 +132,12 @@ func (u uv) install(ctx context.Context, j *job) (*record, error) {
 			return nil, err
 		}
 	}
-	python, err := u.python(j)
-	if err != nil {
-		return nil, err
-	}
 	// The install is read-only later, so bytecode is written now or never. A file that doesn't compile is no fault.
-	quiet := step{name: "python", program: python, args: []string{"-I", "-S", "-m", "compileall", "-qq", filepath.Join(venv, "lib")}}
+	quiet := step{name: "python", program: j.python.program, args: []string{"-I", "-S", "-m", "compileall", "-qq", filepath.Join(venv, "lib")}}
 	if err := j.run(ctx, quiet); ctx.Err() != nil {
 		return nil, err
 	}
-	return u.inspect(j, python)
+	return u.inspect(j, j.python.program)
 }
 
 func indexVariable(n int, part string) string { return fmt.Sprintf("UV_INDEX_INDEX%d_%s", n, part) }
@@ -173,17 +196,6 @@ func (u uv) inspect(j *job, python program.Program) (*record, error) {
 	if err := u.relink(t, rec); err != nil {
 		return nil, err
 	}
-	lock, err := t.read(lockFile, maxMetadata)
-	if err != nil {
-		return nil, err
-	}
-	for _, p := range j.packages {
-		pinned := pinnedIn(string(lock), p.Name)
-		if !plainWord(pinned.Version) {
-			return nil, unsafe(lockFile, "has no version of "+p.Name)
-		}
-		rec.Packages = append(rec.Packages, pinned)
-	}
 	entries, _ := fs.ReadDir(t.FS(), filepath.ToSlash(u.bin()))
 	for _, entry := range entries {
 		name := strings.TrimSuffix(entry.Name(), ".exe")
@@ -193,6 +205,8 @@ func (u uv) inspect(j *job, python program.Program) (*record, error) {
 	}
 	if own := scriptsOf(t, j.packages[0].Name); len(own) == 1 {
 		rec.Only = own[0]
+	} else if slices.Contains(own, j.packages[0].Name) {
+		rec.Only = j.packages[0].Name
 	}
 	return rec, nil
 }
@@ -212,23 +226,6 @@ func (u uv) relink(t tree, rec *record) error {
 	}
 	rec.Commands["python"] = command{Path: link}
 	return t.Symlink(rec.Python, link)
-}
-
-// pinnedIn reads "name==version --hash=…" from a lock.
-func pinnedIn(lock, name string) Package {
-	for line := range strings.Lines(strings.NewReplacer("\\\r\n", " ", "\\\n", " ").Replace(lock)) {
-		pin, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
-		if locked, version, _ := strings.Cut(pin, "=="); locked == registry.Normalize(name) {
-			var hashes []string
-			for word := range strings.FieldsSeq(rest) {
-				if hash, ok := strings.CutPrefix(word, "--hash="); ok {
-					hashes = append(hashes, hash)
-				}
-			}
-			return Package{name, version, strings.Join(hashes, " ")}
-		}
-	}
-	return Package{}
 }
 
 // scriptsOf lists the executables that a package itself installed.

@@ -15,13 +15,6 @@ import (
 // uvFolder is where uv is put, below the tree, if the image has none.
 const uvFolder = "uv"
 
-// imagePython is what an image's Python says of itself.
-type imagePython struct {
-	Path, Version string
-	// UV is empty if there is none, and Index is then pip's own default.
-	UV, Index string
-}
-
 const describePython = `import json, os, platform, shutil, sys
 uv, index = shutil.which("uv"), ""
 if not uv:
@@ -41,11 +34,8 @@ for n, index in enumerate(sys.argv[2:]):
         sys.exit()
 sys.exit(1)`
 
-// survey asks the image for its Python, once.
+// survey asks the image for its Python.
 func (u uv) survey(ctx context.Context, j *job) error {
-	if u.in == nil || j.python != nil {
-		return nil
-	}
 	var answer bytes.Buffer
 	const remedy = "use an image with Python and either uv or pip: set images.python, or the server's image"
 	s := step{name: "python3", program: toolIn(u.in.base, "python3"), args: []string{"-I", "-c", describePython}, answer: &answer, remedy: remedy}
@@ -55,6 +45,7 @@ func (u uv) survey(ctx context.Context, j *job) error {
 	if json.Unmarshal(answer.Bytes(), &j.python) != nil || j.python == nil || j.python.Path == "" {
 		return fault.New(fault.ExitFailed, "install_failed", "the Python of the image %s gave no account of itself", u.in.ref).Fix(remedy)
 	}
+	j.python.program = toolIn(u.in.base, j.python.Path)
 	if asked := pythonVersion(u.line.Python); asked != "" && !strings.HasPrefix(j.python.Version+".", asked+".") {
 		return fault.New(fault.ExitUsage, "launcher_unsupported", "%s asks for Python %s, and the image %s has %s",
 			u.line.Tool, text.Line(u.line.Python), u.in.ref, text.Line(text.Cut(j.python.Version, 40))).Fix("name an image with that Python (--image)")
@@ -64,8 +55,17 @@ func (u uv) survey(ctx context.Context, j *job) error {
 
 // supply gives an image without uv the one that the user's index has.
 func (u uv) supply(ctx context.Context, j *job) error {
-	if err := u.survey(ctx, j); err != nil || u.in == nil || j.python.UV != "" {
-		return err
+	if u.in == nil || j.python.UV != "" {
+		return nil
+	}
+	// A source's build sees other folders than these.
+	for _, s := range j.sources {
+		own := *j.python
+		if s.work.python = &own; !s.isWheel() {
+			if err := u.supply(ctx, s.work); err != nil {
+				return err
+			}
+		}
 	}
 	folder := filepath.Join(j.tree, uvFolder)
 	s := step{name: "pip install uv", program: toolIn(u.in.base, j.python.Path), env: map[string]string{}}

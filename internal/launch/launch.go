@@ -36,6 +36,7 @@ type Running struct {
 	*compartment.Compartment
 	Stdin, Stdout *os.File
 	stderr        *lines
+	suspect       func() string
 }
 
 // Server starts an MCP server. Its stderr goes to log a line at a time, with
@@ -53,11 +54,15 @@ func Server(ctx context.Context, host compartment.Host, m *manifest.Manifest, lo
 	}
 	defer theirStdout.Close()
 	r := &Running{Stdin: stdin, Stdout: stdout, stderr: &lines{log: log}}
-	r.Compartment, err = Command(ctx, host, compartment.Options{Manifest: m, Stdin: theirStdin, Stdout: theirStdout, Stderr: r.stderr})
+	r.suspect = func() string { return install.Suspect(host.Dirs, m) }
+	r.Compartment, err = Command(ctx, host, compartment.Options{Manifest: m, Throwaway: m.Origin.Trial, Stdin: theirStdin, Stdout: theirStdout, Stderr: r.stderr})
 	if err != nil {
 		stdin.Close()
 		stdout.Close()
 		return nil, err
+	}
+	if !m.Origin.Trial && !m.Install.Unlocked {
+		install.Watch(host, m)
 	}
 	return r, nil
 }
@@ -67,6 +72,14 @@ func (r *Running) Wait() compartment.Exit {
 	exit := r.Compartment.Wait()
 	r.stderr.flush()
 	return exit
+}
+
+// Suspect says what about its install may explain an exit, if anything.
+func (r *Running) Suspect(exit compartment.Exit) string {
+	if exit.Status == 0 || exit.Status > 128 || len(exit.Causes) > 0 {
+		return ""
+	}
+	return r.suspect()
 }
 
 // StderrTail returns the last lines that the server wrote to stderr.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/lockfile"
 )
 
 // own is where Bulkhead's own files are, with symlinks followed.
@@ -98,7 +99,33 @@ func (p *planner) guardOwn() error {
 		p.pinLinks(r)
 		p.lay(r, Hide)
 	}
+	if err := p.guardLock(); err != nil {
+		return err
+	}
 	return p.guardBinary()
+}
+
+// guardLock keeps the lock beside the config read-only, as it chooses the code that other servers run.
+func (p *planner) guardLock() error {
+	if p.Manifest.Origin.File == "" || !slices.ContainsFunc(p.grants, func(g grant) bool { return g.writable }) {
+		return nil
+	}
+	path := lockfile.Beside(p.Manifest.Origin.File)
+	r, err := trace(path)
+	if err != nil && p.tree.writable(r.real) && !p.Preview {
+		// Left missing, it could be planted by the server.
+		if err := lockfile.Reserve(path); err != nil {
+			return err
+		}
+		if r, err = trace(path); err != nil {
+			return err
+		}
+	}
+	if err == nil && p.tree[r.real].Kind != Hide {
+		p.pinLinks(r)
+		p.lay(r, Bind)
+	}
+	return nil
 }
 
 func (p *planner) guardBinary() error {

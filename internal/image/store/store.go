@@ -23,6 +23,7 @@ type Image struct {
 	ID           string `json:"Id"`
 	Os           string
 	Architecture string
+	RepoDigests  []string
 	Config       struct {
 		Entrypoint, Cmd, Env []string
 		WorkingDir           string

@@ -22,6 +22,7 @@ const (
 	// The two that are ignored concern prompts, logging or the launcher's own cache.
 	ignore action = iota
 	bun
+	noDownloads
 	ignoreValue
 	provider
 	extra
@@ -95,7 +96,8 @@ func pnpmOptions() []option {
 func uvOptions() []option {
 	return []option{
 		{"-q -qq --quiet -v -vv --verbose --no-progress --isolated --no-env-file -n --no-cache --refresh -U --upgrade --reinstall " +
-			"--native-tls --system-certs --no-python-downloads --compile-bytecode", ignore},
+			"--native-tls --system-certs --compile-bytecode", ignore},
+		{"--no-python-downloads", noDownloads},
 		{"--color --cache-dir --link-mode --refresh-package -P --upgrade-package --reinstall-package", ignoreValue},
 		{"--from", provider},
 		{"-w --with", extra},

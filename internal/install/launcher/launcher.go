@@ -38,6 +38,8 @@ type Line struct {
 	// Python is the interpreter asked for, and Bun asks for Bun in Node's place.
 	Python string
 	Bun    bool
+	// NoPythonDownloads forbids fetching an interpreter.
+	NoPythonDownloads bool
 	// Settings holds options that steer the choice of versions, by their long names.
 	Settings map[string]string
 }
@@ -174,6 +176,8 @@ func (p *parser) apply(o option, value string) {
 		p.line.Indexes = append(p.line.Indexes, strings.Fields(value)...)
 	case python:
 		p.line.Python = value
+	case noDownloads:
+		p.line.NoPythonDownloads = true
 	case bun:
 		p.line.Bun = true
 	case setting:
@@ -206,6 +210,11 @@ func (p *parser) operands(words []string) error {
 	if len(p.from) == 0 {
 		name := p.line.Packages[0].Name
 		command, p.line.Guess = name[strings.Index(name, "/")+1:], true
+		if source := p.line.Packages[0].Source; source.URL != "" {
+			if command = strings.TrimSuffix(source.File(), ".git"); !isName(command, "_") {
+				command = "source"
+			}
+		}
 	}
 	if !isName(command, "_") {
 		return refuse("%s is not the name of a package's executable", shown(command)).Fix("name the executable alone, with no path or version")

@@ -22,30 +22,39 @@ func summary(l *Line) string {
 }
 
 var understood = map[string]string{
-	"npx -y @acme/server .":                      "@acme/server: server [.]",
-	"/opt/n/bin/npx --yes pkg@latest":            "pkg: pkg []",
-	`C:\node\npx.cmd pkg@^1.2 -y --package x`:    "pkg@^1.2: pkg [-y --package x]",
-	"npx -y -- @acme/server@next -- a":           "@acme/server@next: server [-- a]",
-	"npx -p a@1 --package=b tool x":              "a@1 b: tool [x] chosen",
-	"npx --registry http://r.test --yes=true a":  "a: a [] http://r.test",
-	"npm exec --yes -- pkg --port 1":             "pkg: pkg [--port 1]",
-	"npm -y x pkg a --silent b -- --c":           "pkg: pkg [a b --c]",
-	"npm --loglevel error exec --package=a -- b": "a: b [] chosen",
-	"bunx --bun -p @a/cli ng new":                "@a/cli: ng [new] chosen",
-	"bun x pkg@3.1.0":                            "pkg@3.1.0: pkg []",
-	"pnpm --package=a --package b dlx c d":       "a b: c [d] chosen",
-	"pnpm dlx -s pkg":                            "pkg: pkg []",
-	"pnpx pkg":                                   "pkg: pkg []",
-	"uvx mcp-server-git --repository .":          "mcp-server-git: mcp-server-git [--repository .]",
-	"uvx pkg@1.2":                                "pkg==1.2: pkg []",
-	"uvx a.b-c@latest":                           "a.b-c: a.b-c []",
-	"uvx pkg[a,b]@1.2":                           "pkg[a,b]==1.2: pkg []",
-	"uvx -p3.12 --from pkg[cli]>=1,<2 tool":      "pkg[cli]>=1,<2: tool [] chosen 3.12",
-	"uvx --with a[x,y],b>=1,<2 -w c pkg":         "pkg a[x,y] b>=1,<2 c: pkg []",
-	"uv -q tool run --python=3.11 -- pkg -q":     "pkg: pkg [-q] 3.11",
-	"uvx -i http://i.test --index http://x a":    "a: a [] http://i.test http://x",
-	"pipx run --spec pkg==1 tool --x":            "pkg==1: tool [--x] chosen",
-	"pipx run --no-cache pkg[x]==1 a":            "pkg[x]==1: pkg [a]",
+	"npx github:a/b x":                                        "git+https://github.com/a/b.git: b [x]",
+	"npx a/b#v1.0":                                            "git+https://github.com/a/b.git#v1.0: b []",
+	"npx https://github.com/a/b":                              "git+https://github.com/a/b: b []",
+	"npx @real/name@gitlab:a/b#m::path:/p/q":                  "git+https://gitlab.com/a/b.git#m::p/q: b []",
+	"npx -p git+https://u:pw@H.test/a.git#dev c":              "git+https://h.test/a.git#dev: c [] chosen",
+	"npx https://u:pw@h.test/a.tgz?token=pw":                  "https://h.test/a.tgz?9b936b60fee3: a.tgz []",
+	"uvx git+https://t@h.test/o/a@v1":                         "git+https://h.test/o/a#v1: a []",
+	"uvx --from a[x]@git+https://h.test/a#subdirectory=s/t a": "git+https://h.test/a::s/t[x]: a [] chosen",
+	"uvx --from https://h.test/a-1-py3-none-any.whl a":        "https://h.test/a-1-py3-none-any.whl: a [] chosen",
+	"npx -y @acme/server .":                                   "@acme/server: server [.]",
+	"/opt/n/bin/npx --yes pkg@latest":                         "pkg: pkg []",
+	`C:\node\npx.cmd pkg@^1.2 -y --package x`:                 "pkg@^1.2: pkg [-y --package x]",
+	"npx -y -- @acme/server@next -- a":                        "@acme/server@next: server [-- a]",
+	"npx -p a@1 --package=b tool x":                           "a@1 b: tool [x] chosen",
+	"npx --registry http://r.test --yes=true a":               "a: a [] http://r.test",
+	"npm exec --yes -- pkg --port 1":                          "pkg: pkg [--port 1]",
+	"npm -y x pkg a --silent b -- --c":                        "pkg: pkg [a b --c]",
+	"npm --loglevel error exec --package=a -- b":              "a: b [] chosen",
+	"bunx --bun -p @a/cli ng new":                             "@a/cli: ng [new] chosen",
+	"bun x pkg@3.1.0":                                         "pkg@3.1.0: pkg []",
+	"pnpm --package=a --package b dlx c d":                    "a b: c [d] chosen",
+	"pnpm dlx -s pkg":                                         "pkg: pkg []",
+	"pnpx pkg":                                                "pkg: pkg []",
+	"uvx mcp-server-git --repository .":                       "mcp-server-git: mcp-server-git [--repository .]",
+	"uvx pkg@1.2":                                             "pkg==1.2: pkg []",
+	"uvx a.b-c@latest":                                        "a.b-c: a.b-c []",
+	"uvx pkg[a,b]@1.2":                                        "pkg[a,b]==1.2: pkg []",
+	"uvx -p3.12 --from pkg[cli]>=1,<2 tool":                   "pkg[cli]>=1,<2: tool [] chosen 3.12",
+	"uvx --with a[x,y],b>=1,<2 -w c pkg":                      "pkg a[x,y] b>=1,<2 c: pkg []",
+	"uv -q tool run --python=3.11 -- pkg -q":                  "pkg: pkg [-q] 3.11",
+	"uvx -i http://i.test --index http://x a":                 "a: a [] http://i.test http://x",
+	"pipx run --spec pkg==1 tool --x":                         "pkg==1: tool [--x] chosen",
+	"pipx run --no-cache pkg[x]==1 a":                         "pkg[x]==1: pkg [a]",
 }
 
 func TestUnderstood(t *testing.T) {
@@ -60,6 +69,15 @@ func TestUnderstood(t *testing.T) {
 }
 
 var refused = map[string]string{
+	"npx git+ssh://u:hunter2@h.test/a":           "ssh://h.test/a is a git source",
+	"npx git@h.test:a/b.git":                     "git+https://HOST",
+	"npx github:a/b#semver:^1":                   "not a source",
+	"npx github:a/b#--upload-pack=x":             "not a source",
+	"npx github:a/b#v1::path:../x":               "not a source",
+	"npx git+file:///a":                          "git source",
+	"npx a/b/c":                                  "local path",
+	"uvx --from https://h.test/a.py a":           "not a source",
+	"uvx --from https://h.test/a%2F..%2Fb.whl a": "not a source",
 	"npx":                                   "nothing to run",
 	"npx -y":                                "nothing to run",
 	"npx -p":                                "-p needs a value",
@@ -67,10 +85,7 @@ var refused = map[string]string{
 	"npx --no-install a":                    "option --no-install",
 	"npx --yes=false a":                     "option --yes",
 	"npx --node-options=--inspect a":        "option --node-options",
-	"npx github:a/b":                        "git source",
-	"npx a/b":                               "git source",
 	"npx a@git+ssh://h/x":                   "git source",
-	"npx https://u:hunter2@h.test/a.tgz":    "https://h.test/a.tgz is a URL",
 	"npx ./server":                          "local path",
 	"npx a.tgz":                             "local path",
 	"npx a@b.tgz":                           "local path",
@@ -83,7 +98,6 @@ var refused = map[string]string{
 	"npm --prefix /x exec pkg":              "option --prefix",
 	"pnpm -c dlx pkg":                       "option -c",
 	"pnpm dlx --allow-build=a pkg":          "option --allow-build",
-	"uvx --from git+https://h.test/a@v1 a":  "git source",
 	"uvx --from . a":                        "local path",
 	"uvx --from a@sub a":                    "not a package's name",
 	"uvx --from a --from b a":               "more than one",
@@ -138,6 +152,12 @@ func FuzzParse(f *testing.F) {
 		}
 		for _, p := range l.Packages {
 			spec := p.Spec(l.Ecosystem)
+			if s := p.Source; s.URL != "" {
+				if !strings.Contains(p.Name, "://") || strings.HasPrefix(s.Ref, "-") || strings.Contains(s.Folder, "..") || !strings.HasPrefix(s.URL, "http") {
+					t.Fatalf("source %+v", p)
+				}
+				continue
+			}
 			if strings.ContainsAny(spec, ":\\\n\r#;$") || strings.IndexAny(spec, "-./") == 0 || strings.Contains(spec, "/.") {
 				t.Fatalf("spec %q", spec)
 			}
@@ -146,4 +166,16 @@ func FuzzParse(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestExactVersions(t *testing.T) {
+	for line, want := range map[string]bool{
+		"npx a": false, "npx a@latest": false, "npx a@next": false, "npx a@1.2": false, "npx a@^1.2.3": false, "npx a@1.2.x": false,
+		"npx a@1.2.3": true, "npx a@1.2.3-rc.1": true, "npx a/b#main": false, "npx a/b#" + strings.Repeat("0f", 20): true,
+		"npx https://h.test/a.tgz": true, "uvx a@1.2": true, "uvx a==1.*": false, "uvx a>=1": false, "uvx a": false,
+	} {
+		if l, err := Parse(strings.Fields(line)); err != nil || l.Packages[0].Exact(l.Ecosystem) != want {
+			t.Errorf("%s: %v, want %t", line, err, want)
+		}
+	}
 }

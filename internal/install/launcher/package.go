@@ -8,9 +8,11 @@ import (
 // maxSpec is above npm's own limit on a name, which is 214.
 const maxSpec = 512
 
-// Package is a package of a registry.
+// Package is a package of a registry, or a source.
 type Package struct {
-	Name string
+	// Name is a source's address, so that none passes for a package of a registry.
+	Name   string
+	Source Source
 	// Extras are Python's, without the brackets.
 	Extras string
 	// Version is a version, range or tag for npm, and a specifier such as ==1.2
@@ -21,6 +23,10 @@ type Package struct {
 // Spec spells the package as its installer takes it.
 func (p Package) Spec(e Ecosystem) string {
 	switch {
+	case p.Source.URL != "" && p.Extras != "":
+		return p.Source.String() + "[" + p.Extras + "]"
+	case p.Source.URL != "":
+		return p.Source.String()
 	case e == NPM && p.Version != "":
 		return p.Name + "@" + p.Version
 	case p.Extras != "":
@@ -29,7 +35,23 @@ func (p Package) Spec(e Ecosystem) string {
 	return p.Name + p.Version
 }
 
+// Exact reports whether the line leaves no choice of version.
+func (p Package) Exact(e Ecosystem) bool {
+	switch v := p.Version; {
+	case p.Source.URL != "":
+		return !p.Source.Git || len(p.Source.Ref) >= 40 && strings.Trim(p.Source.Ref, "0123456789abcdef") == ""
+	case e == Python:
+		return strings.HasPrefix(v, "==") && !strings.ContainsAny(v, "*,")
+	default:
+		core, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimLeft(v, "=v"), "+", "-"), "-")
+		return strings.Count(core, ".") == 2 && strings.Trim(core, "0123456789.") == "" && !strings.ContainsAny(v, " |")
+	}
+}
+
 func parsePackage(e Ecosystem, spec string) (Package, error) {
+	if p, isSource, err := parseSource(e, spec); isSource {
+		return p, err
+	}
 	parse := parseNPM
 	if e == Python {
 		parse = parsePython
@@ -40,7 +62,7 @@ func parsePackage(e Ecosystem, spec string) (Package, error) {
 	case ok && len(spec) <= maxSpec && !isFileName(p.Name, e) && !isFileName(p.Version, e):
 		return p, nil
 	case source != "":
-		return Package{}, refuse("%s is %s, and only packages of a registry can be installed", shown(spec), source).
+		return Package{}, refuse("%s is %s, and only packages of a registry, git repositories and archives at a URL can be installed", shown(spec), source).
 			Fix("fetch and build it yourself, then name its program or script")
 	}
 	return Package{}, refuse("%s is not a package's name with an optional version", shown(spec)).Fix("check its spelling")
@@ -53,15 +75,15 @@ func sourceOf(spec string) string {
 	}
 	switch {
 	case has("git+", "git:", "git@", "github:", "gitlab:", "bitbucket:", "gist:"):
-		return "a git source"
+		return "a git source of an unknown form"
 	case has("file:", `\`), strings.IndexAny(spec, "./~") == 0, isFileName(spec, Python) && !has("://"):
 		return "a local path"
 	case has("://"):
-		return "a URL"
+		return "a URL that is not HTTP"
 	case has("npm:", "jsr:", "catalog:", "workspace:"):
 		return "an alias"
 	case has("/") && !strings.HasPrefix(spec, "@"):
-		return "a git source or a local path"
+		return "a local path"
 	}
 	return ""
 }

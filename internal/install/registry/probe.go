@@ -101,7 +101,7 @@ var pythonListing = listing{"application/vnd.pypi.simple.v1+json, text/html;q=0.
 // ask reports whether the registry lists the package. Any refusal is left for
 // the installer to explain.
 func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (bool, error) {
-	resp, err := p.get(ctx, registry, registry+path, l.accept)
+	resp, err := p.Get(ctx, registry, registry+path, l.accept)
 	if err != nil {
 		return false, fault.New(fault.ExitFailed, "registry_unreachable", "can't reach the registry %s: %s", registry, fault.From(err).Reason).
 			Fix("check your network, and the registry and CA in your package manager's settings")
@@ -116,14 +116,17 @@ func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (boo
 	// A registry that links to itself may still redirect to a store of files.
 	if file.Host != resp.Request.URL.Host {
 		p.seen = append(p.seen, file)
-	} else if resp, err := p.get(ctx, registry, file.String(), "*/*"); err == nil {
+	} else if resp, err := p.Get(ctx, registry, file.String(), "*/*"); err == nil {
 		resp.Body.Close()
 	}
 	return true, nil
 }
 
-// get follows redirects, and sends a credential only to the registry's own origin.
-func (p *Prober) get(ctx context.Context, registry, address, accept string) (*http.Response, error) {
+// Seen lists the addresses that were asked, or linked to.
+func (p *Prober) Seen() []*url.URL { return p.seen }
+
+// Get follows redirects, and sends a credential only to the registry's own origin.
+func (p *Prober) Get(ctx context.Context, registry, address, accept string) (*http.Response, error) {
 	for redirects := 0; ; redirects++ {
 		req, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 		if err != nil {

@@ -48,7 +48,7 @@ func ForPython(u User, line *launcher.Line) (*Config, error) {
 		return nil, err
 	}
 	c.trustVariables(u, "SSL_CERT_FILE", "REQUESTS_CA_BUNDLE")
-	return c, c.loadNetrc(u)
+	return c, cmp.Or(c.loadPythons(u), c.loadNetrc(u))
 }
 
 func (c *Config) addIndex(u User, entry string) (string, error) {
@@ -71,13 +71,9 @@ func (c *Config) loadUV(u User) (indexes, error) {
 	for _, name := range steering {
 		c.set(name, u.Env["UV_"+strings.ToUpper(strings.ReplaceAll(name, "-", "_"))])
 	}
-	files := slices.Concat([]string{filepath.Join(u.configHome(), "uv", "uv.toml")}, u.systemFiles("uv/uv.toml"), []string{"/etc/uv/uv.toml"})
-	if named, err := u.path("UV_CONFIG_FILE", u.Env["UV_CONFIG_FILE"]); err != nil {
+	files, err := u.uvFiles()
+	if err != nil {
 		return found, err
-	} else if named != "" {
-		files = []string{named}
-	} else if isTrue(u.Env["UV_NO_CONFIG"]) {
-		files = nil
 	}
 	for _, path := range files {
 		var file struct {
@@ -113,6 +109,17 @@ func (c *Config) loadUV(u User) (indexes, error) {
 		}
 	}
 	return found, nil
+}
+
+// uvFiles lists uv's files of settings, strongest first.
+func (u User) uvFiles() ([]string, error) {
+	if named, err := u.path("UV_CONFIG_FILE", u.Env["UV_CONFIG_FILE"]); err != nil || named != "" {
+		return []string{named}, err
+	}
+	if isTrue(u.Env["UV_NO_CONFIG"]) {
+		return nil, nil
+	}
+	return slices.Concat([]string{filepath.Join(u.configHome(), "uv", "uv.toml")}, u.systemFiles("uv/uv.toml"), []string{"/etc/uv/uv.toml"}), nil
 }
 
 func (c *Config) loadPip(u User) (indexes, error) {

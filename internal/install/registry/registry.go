@@ -55,7 +55,8 @@ type Config struct {
 	Sources
 	Credentials []Credential
 	// Proxy is set if the settings name one of their own.
-	Proxy manifest.Proxy
+	Proxy   manifest.Proxy
+	Pythons Pythons
 
 	caFiles []string
 	caText  string

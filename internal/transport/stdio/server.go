@@ -96,6 +96,10 @@ func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 	if exit.Hint != "" {
 		s.notify(s.name + ": " + exit.Hint)
 	}
+	if suspect := s.running.Suspect(exit); suspect != "" {
+		s.notify(s.name + ": " + suspect)
+		reason += "\n  " + suspect
+	}
 	return nil, "", fault.New(exit.Status, CodeExited, "%s", reason)
 }
 

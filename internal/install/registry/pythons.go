@@ -1,0 +1,59 @@
+package registry
+
+import (
+	"cmp"
+	"net/url"
+	"strings"
+)
+
+// Pythons says where uv may download an interpreter.
+type Pythons struct {
+	Off bool
+	// Mirror replaces uv's own host, and List its own list: a URL, or a file's path.
+	Mirror, List string
+}
+
+// pythonSettings are the keys of uv.toml that make Pythons.
+type pythonSettings struct {
+	Downloads  string `toml:"python-downloads"`
+	Preference string `toml:"python-preference"`
+	Mirror     string `toml:"python-install-mirror"`
+	List       string `toml:"python-downloads-json-url"`
+}
+
+func (c *Config) loadPythons(u User) error {
+	s := pythonSettings{u.Env["UV_PYTHON_DOWNLOADS"], u.Env["UV_PYTHON_PREFERENCE"], u.Env["UV_PYTHON_INSTALL_MIRROR"], u.Env["UV_PYTHON_DOWNLOADS_JSON_URL"]}
+	files, err := u.uvFiles()
+	for _, path := range files {
+		var next pythonSettings
+		err = cmp.Or(err, readTOML(path, &next))
+		s = pythonSettings{cmp.Or(s.Downloads, next.Downloads), cmp.Or(s.Preference, next.Preference), cmp.Or(s.Mirror, next.Mirror), cmp.Or(s.List, next.List)}
+	}
+	p := Pythons{Mirror: s.Mirror, List: strings.TrimPrefix(s.List, "file://")}
+	p.Off = s.Downloads != "" && !strings.HasPrefix(s.Downloads, "auto") && !isTrue(s.Downloads) ||
+		s.Preference == "only-system" || isTrue(u.Env["UV_NO_MANAGED_PYTHON"]) || isTrue(u.Env["UV_OFFLINE"])
+	// What can't be honoured is not replaced by the public host.
+	if mirror, bad := url.Parse(p.Mirror); p.Mirror != "" && (bad != nil || mirror.User != nil || !strings.HasPrefix(mirror.Scheme, "http")) {
+		p.Off = true
+	}
+	if !strings.HasPrefix(p.List, "http") {
+		var relative error
+		p.List, relative = u.path("python-downloads-json-url", p.List)
+		p.Off = p.Off || relative != nil
+	}
+	c.Pythons = p
+	return err
+}
+
+// CredentialAt returns the credential for an origin: the one given, else that of ~/.netrc.
+func CredentialAt(u User, origin, user, password string) (Credential, error) {
+	c := &Config{Sources: Sources{Default: origin}}
+	if password == "" {
+		user, password = "", user
+	}
+	c.addCredential(Credential{Prefix: prefixOf(origin), User: user, Secret: password})
+	if err := c.loadNetrc(u); err != nil || len(c.Credentials) == 0 {
+		return Credential{}, err
+	}
+	return c.Credentials[0], nil
+}
