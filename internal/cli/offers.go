@@ -83,7 +83,7 @@ func unagreed(agreed, seen pin.Set) string { return pin.Diff(agreed, agreed.Plus
 
 // openQuietly readies starts whose stderr goes to their logs alone.
 func openQuietly(ctx context.Context) (*servers, error) {
-	return openServers(untilSignal(ctx), func(string) io.Writer { return io.Discard })
+	return openServers(untilSignal(ctx, 0), func(string) io.Writer { return io.Discard })
 }
 
 // showChange indents the detail as approve does, so that no line of it can pose as a heading or a prompt.
