@@ -4,7 +4,7 @@ LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build install test test-all lint cross bench
+.PHONY: build install test test-all lint cross bench soak
 
 build:
 	go run ./scripts/install -o bin/bulkhead
@@ -33,6 +33,9 @@ cross:
 
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
+
+soak:
+	go test -count=1 -tags full -timeout 25m -v ./e2e/soak -calls 100000
 
 $(LINT):
 	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)

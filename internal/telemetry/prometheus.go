@@ -9,6 +9,7 @@ import (
 	"maps"
 	"net"
 	"net/http"
+	gometrics "runtime/metrics"
 	"slices"
 	"strings"
 	"time"
@@ -37,11 +38,21 @@ func (t *Telemetry) ServeMetrics(l net.Listener) {
 		for _, in := range t.snapshot().all() {
 			in.expose(out)
 		}
+		exposeRuntime(out)
 		_ = out.Flush() // the scraper has gone
 	})
 	server := &http.Server{Handler: mux, ReadTimeout: 10 * time.Second, WriteTimeout: 30 * time.Second, MaxHeaderBytes: 64 << 10, ErrorLog: log.New(io.Discard, "", 0)}
 	if err := server.Serve(netutil.LimitListener(l, maxScrapers)); !errors.Is(err, net.ErrClosed) {
 		t.notify("metrics are no longer served: " + err.Error())
+	}
+}
+
+// exposeRuntime uses the names that Prometheus's own Go client gives these.
+func exposeRuntime(w io.Writer) {
+	samples := []gometrics.Sample{{Name: "/sched/goroutines:goroutines"}, {Name: "/gc/heap/live:bytes"}}
+	gometrics.Read(samples)
+	for i, name := range []string{"go_goroutines", "go_gc_heap_live_bytes"} {
+		fmt.Fprintf(w, "# TYPE %s gauge\n%[1]s %d\n", name, samples[i].Value.Uint64())
 	}
 }
 

@@ -21,6 +21,8 @@ type User struct {
 	Env                 []string
 	// Flags are added to each exec and run.
 	Flags []string
+	// Patience is how long a command may last.
+	Patience time.Duration
 }
 
 // NewUser makes the folders and a small environment.
@@ -28,7 +30,7 @@ func NewUser(t testing.TB) *User {
 	t.Helper()
 	root, err := filepath.EvalSymlinks(t.TempDir())
 	Must(t, err)
-	u := &User{t: t, Home: filepath.Join(root, "home"), Bulkhead: filepath.Join(root, "bulkhead"), Dir: filepath.Join(root, "work")}
+	u := &User{t: t, Home: filepath.Join(root, "home"), Bulkhead: filepath.Join(root, "bulkhead"), Dir: filepath.Join(root, "work"), Patience: 2 * time.Minute}
 	for _, dir := range []string{u.Home, u.Bulkhead, u.Dir} {
 		Must(t, os.Mkdir(dir, 0o700))
 	}
@@ -42,14 +44,14 @@ func (u *User) Config(yaml string) string {
 	return WriteFile(u.t, filepath.Join(u.Bulkhead, "bulkhead.yaml"), yaml)
 }
 
-// Command prepares a run of Bulkhead that ends with the test, or after two minutes.
+// Command prepares a run of Bulkhead that ends with the test, or with the user's patience.
 func (u *User) Command(args ...string) *exec.Cmd {
 	u.t.Helper()
 	binary := Binary(u.t)
 	if len(args) > 0 && (args[0] == "exec" || args[0] == "run") {
 		args = slices.Concat(args[:1], u.Flags, args[1:])
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 2*time.Minute)
+	ctx, cancel := context.WithTimeout(context.Background(), u.Patience)
 	u.t.Cleanup(cancel)
 	cmd := exec.CommandContext(ctx, binary, args...)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = u.Dir, append([]string(nil), u.Env...), 5*time.Second
