@@ -23,6 +23,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/filetree"
 	"github.com/bulkhead/bulkhead/internal/runner"
+	"github.com/bulkhead/bulkhead/internal/telemetry"
 )
 
 // The folders of a command.
@@ -81,16 +82,27 @@ func New(ctx context.Context, m Manifest) (*Sandbox, error) {
 	if m.OnNotice != nil {
 		host.Notify = m.OnNotice
 	}
-	pool, err := runner.Open(ctx, host, compiled, 1)
+	// The program's OTEL variables are its own. Only the machine policy's collector applies.
+	copies, err := telemetry.Start(log, telemetry.Settings{Environment: func(string) string { return "" }, Notify: host.Notify})
+	closeLog := func() error {
+		if copies != nil {
+			copies.Close()
+		}
+		return log.Close()
+	}
+	var pool *runner.Pool
+	if err == nil {
+		pool, err = runner.Open(ctx, host, compiled, 1)
+	}
 	if err != nil {
-		_ = log.Close() // the refusal says more
+		_ = closeLog() // the refusal says more
 		return nil, public(err)
 	}
 	s := on(pool, true)
 	s.manifest = m
 	s.release = func() error {
 		pool.Close()
-		return log.Close()
+		return closeLog()
 	}
 	return s, nil
 }

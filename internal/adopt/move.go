@@ -84,7 +84,7 @@ func translate(caller config.Caller, s *Server) (*move, error) {
 	}
 	line, err := dockerrun.Parse(m.argv)
 	m.docker = line != nil || err != nil
-	if known, ok := catalog.Builtin().Match(m.argv); ok {
+	if known, ok := config.Catalog().Match(m.argv); ok {
 		m.known = &known
 	}
 	if m.outside, err = m.envFile(); err != nil {

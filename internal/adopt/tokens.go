@@ -8,6 +8,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/broker"
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/config"
 )
 
 // This file tells tokens from settings. It errs toward a token: a setting that
@@ -122,7 +123,7 @@ func issuer(name, value string) catalog.Secret {
 		}
 	}
 	// A name such as API_KEY says nothing of its service.
-	for _, e := range catalog.Builtin() {
+	for _, e := range config.Catalog() {
 		if s, ok := e.Secret(name); ok && !among(nameWords(name)[0], "API ACCESS AUTH TOKEN SECRET KEY") {
 			return s
 		}

@@ -83,6 +83,9 @@ func (f *loginFlags) login(ctx context.Context, d dirs.Dirs, m *manifest.Manifes
 		return err
 	}
 	defer log.Close()
+	if err := observed.follow(d, log); err != nil {
+		return err
+	}
 	site, err := reach.Open(ctx, d, log, m)
 	if err != nil {
 		return err

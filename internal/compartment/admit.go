@@ -8,6 +8,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/attach"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/view"
@@ -46,6 +47,10 @@ func admitGrants(m *manifest.Manifest) error {
 // Plan is view.Plan, and refuses a view that the manifest's kind of sandbox can't keep.
 func Plan(req view.Request) (view.View, error) {
 	m := req.Manifest
+	var err error
+	if req.Policy, err = config.MachineFor(m); err != nil {
+		return view.View{}, err
+	}
 	v, err := view.Plan(req)
 	if err == nil && len(m.Sockets) > 0 && InImage(m) && attach.DeniesUnixSockets(backend.Spec{Manifest: m, View: v}) {
 		err = fault.NoSandbox("not_enforced", "a container can't tell %s from the sockets in the folders of this machine that it sees", m.Sockets[0]).

@@ -1,7 +1,6 @@
 package compartment
 
 import (
-	"runtime"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
@@ -11,23 +10,14 @@ import (
 	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
 	"github.com/bulkhead/bulkhead/internal/backend/wasm"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
 )
 
 // Isolation is the kind of sandbox that the manifest gets. Auto never means process.
-func Isolation(m *manifest.Manifest) manifest.Isolation {
-	switch {
-	case m.Isolation != manifest.Auto && m.Isolation != "":
-		return m.Isolation
-	case m.Image == "" && program.IsModule(m.Command, m.Dir):
-		return manifest.WASM
-	case runtime.GOOS == "linux" && m.Image == "":
-		return manifest.Native
-	}
-	return manifest.Container
-}
+func Isolation(m *manifest.Manifest) manifest.Isolation { return program.Isolation(m) }
 
 // InImage reports whether the command runs on an image's system folders, under a container engine.
 func InImage(m *manifest.Manifest) bool {
@@ -37,8 +27,15 @@ func InImage(m *manifest.Manifest) bool {
 // InPod reports whether the command runs in a cluster, which sees no file of this machine.
 func InPod(m *manifest.Manifest) bool { return m.Isolation == manifest.Kubernetes }
 
-// Enforceable refuses a manifest with a key that no part of this version enforces, or that its tier holds back.
+// Enforceable refuses a manifest with a key that no part of this version enforces, or that its tier or the machine policy holds back.
 func Enforceable(m *manifest.Manifest) error {
+	machine, err := config.MachineFor(m)
+	if err != nil {
+		return err
+	}
+	if err := machine.Check(m); err != nil {
+		return err
+	}
 	if len(m.Unenforced) == 0 {
 		return m.Trust.Refused()
 	}

@@ -52,6 +52,9 @@ func (c *Config) Vacant(name string) error {
 	if err := checkName(name); err != nil {
 		return fault.Usage("%w", err).Fix("choose a name with --name")
 	}
+	if s, ok := c.sharedNamed(name); ok {
+		return fault.New(fault.ExitUsage, "name_taken", "the machine policy has a server called %s already", s.name).Fix("choose another name with --name")
+	}
 	if slices.ContainsFunc(c.servers, func(s server) bool { return strings.EqualFold(s.name, name) }) {
 		return fault.New(fault.ExitUsage, "name_taken", "%s has a server called %s already", c.File, name).Fix("choose another name with --name, or remove that entry")
 	}

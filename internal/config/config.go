@@ -24,6 +24,7 @@ type Config struct {
 	caller      Caller
 	data        []byte
 	missing     bool
+	isPolicy    bool // it holds the machine policy's servers
 	doc         *document
 	foreign     bool     // the file is a client's
 	serversAt   []string // the keys that lead to the servers
@@ -48,6 +49,9 @@ type server struct {
 // Load reads file or, if that is empty, the user's own config, which need not
 // exist. Its error lists every fault.
 func Load(caller Caller, file string) (*Config, error) {
+	if _, err := Machine(); err != nil {
+		return nil, err
+	}
 	if file == "" {
 		cfg, err := Load(caller, caller.Dirs.ConfigFile())
 		if errors.Is(err, fs.ErrNotExist) {
@@ -86,7 +90,7 @@ func readFile(file string) ([]byte, error) {
 }
 
 // Names lists the servers of a profile, or all for an empty one, in the file's
-// order and without those that are disabled.
+// order and without those that are disabled. The machine policy's come last.
 func (c *Config) Names(profile string) ([]string, error) {
 	members, ok := c.profiles[profile]
 	if !ok && profile != "" {
@@ -99,12 +103,15 @@ func (c *Config) Names(profile string) ([]string, error) {
 			names = append(names, s.name)
 		}
 	}
-	return names, nil
+	return c.withShared(names, profile), nil
 }
 
 // Server compiles one server, with grants added. It can fail for one server
 // and not the rest, as when ${project} has no meaning where Bulkhead started.
 func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error) {
+	if s, ok := c.sharedNamed(name); ok {
+		return c.sharedServer(s, grants)
+	}
 	s, err := c.find(name)
 	if err != nil {
 		return nil, err
@@ -115,8 +122,11 @@ func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error
 	if s.claim.tiered() {
 		return c.tieredServer(s, grants)
 	}
-	d := c.hidingSecrets(s)
-	return d.compile(grants)
+	m, err := c.hidingSecrets(s).compile(grants)
+	if err != nil {
+		return nil, err
+	}
+	return c.caller.underPolicy(m, grants)
 }
 
 // hidingSecrets drafts a server that is to be started.
@@ -129,7 +139,9 @@ func (c *Config) hidingSecrets(s server) *draft {
 }
 
 // SecretFiles lists the files that any server's secrets are read from.
-func (c *Config) SecretFiles() []string { return slices.Clone(c.secretFiles) }
+func (c *Config) SecretFiles() []string {
+	return slices.Concat(c.secretFiles, c.caller.sharedSecretFiles())
+}
 
 // secretFiles lists those of the user's own config, which are hidden from the
 // servers that it doesn't name too. A fault in that config doesn't stop them.
@@ -137,10 +149,10 @@ func (c Caller) secretFiles() []string {
 	file := c.Dirs.ConfigFile()
 	if data, err := readFile(file); err == nil {
 		if own, _ := compilePartly(c, file, data); own != nil {
-			return own.secretFiles
+			return own.SecretFiles()
 		}
 	}
-	return nil
+	return c.sharedSecretFiles()
 }
 
 func (c *Config) draft(s server) *draft {
@@ -158,10 +170,14 @@ func (c *Config) find(name string) (server, error) {
 			return s, nil
 		}
 	}
+	if s, ok := c.sharedNamed(name); ok {
+		return server{}, errShared(s)
+	}
 	var names []string
 	for _, s := range c.servers {
 		names = append(names, s.name)
 	}
+	names = c.withShared(names, "")
 	reason := fmt.Sprintf("%s has no server %s", c.File, quote(name))
 	if c.missing {
 		reason = fmt.Sprintf("there is no server %s, as %s does not exist", quote(name), c.File)

@@ -157,6 +157,8 @@ func (c *Config) readProfiles(ps *problems, profiles *node) {
 				ps.add(member.line, "profiles.%s: must be a list of servers' names", name)
 			} else if s, err := c.find(member.text); err == nil {
 				c.profiles[name] = append(c.profiles[name], s.name)
+			} else if s, ok := c.sharedNamed(member.text); ok {
+				c.profiles[name] = append(c.profiles[name], s.name)
 			} else {
 				names, _ := c.Names("")
 				ps.add(member.line, "profiles.%s: there is no server %s; %s", name, quote(member.text), choose(member.text, names, "add it under servers"))

@@ -82,7 +82,11 @@ func FromFlags(caller Caller, name string, command []string, grants []Grant) (*m
 	if len(command) > 0 && command[0] == "" {
 		d.problems.add(0, "the command after -- is empty")
 	}
-	return d.compile(grants)
+	m, err := d.compile(grants)
+	if err != nil {
+		return nil, err
+	}
+	return caller.underPolicy(m, grants)
 }
 
 // change is a grant in the config's terms.

@@ -18,6 +18,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/policy"
 )
 
 // Edit is a set of grants to one server of a config file, checked and not yet saved.
@@ -45,6 +46,9 @@ type Change struct {
 func (c *Config) Grant(name string, grants []Grant) (*Edit, error) {
 	s, err := c.find(name)
 	if err != nil {
+		return nil, err
+	}
+	if _, err := c.Server(name, grants...); policy.Exceeded(err) {
 		return nil, err
 	}
 	symbolic := *c

@@ -33,5 +33,5 @@ func (d *draft) applyCatalog(m *manifest.Manifest) {
 			w.ClientEnv = append(w.ClientEnv, name)
 		}
 	}
-	catalog.Builtin().Apply(m, w)
+	Catalog().Apply(m, w)
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/tier"
@@ -98,7 +97,7 @@ func (c *Config) underTier(s server, override []tier.Grant, grants []Grant) (*ma
 	stated.Subprocess = d.has("subprocess")
 	stated.Network = m.Origin.StatesMode || len(m.Network.Allow) > 0 || m.Remote == nil && m.Network.Mode != manifest.None
 	tier.ApplyDefaults(m, stated, knownHosts(m), c.trust.isolation)
-	return m, nil
+	return c.caller.underPolicy(m, grants)
 }
 
 // credit notes that these settings are the override's.
@@ -117,6 +116,6 @@ func (d *draft) credit(cs []change) {
 }
 
 func knownHosts(m *manifest.Manifest) tier.Known {
-	e, ok := catalog.Builtin().Match(m.Command)
+	e, ok := Catalog().Match(m.Command)
 	return tier.Known{Listed: ok && !e.AnyHost && m.Image == "", Hosts: e.AllHosts()}
 }

@@ -48,7 +48,7 @@ type Report struct {
 
 // Examine runs every check. configFile may be empty, for the user's own.
 func Examine(ctx context.Context, d dirs.Dirs, configFile string) Report {
-	checks := slices.Concat(trySandbox(ctx, d), tryLimits(), tryEngines(ctx), tryClusters(ctx, d, configFile), []Check{tryGVisor(ctx, d), tryWASM(ctx, d), tryFilter(), tryAudit(d), tryConfig(configFile)})
+	checks := slices.Concat(trySandbox(ctx, d), tryLimits(), tryEngines(ctx), tryClusters(ctx, d, configFile), []Check{tryGVisor(ctx, d), tryWASM(ctx, d), tryFilter(), tryAudit(d), tryConfig(configFile)}, tryPolicy(configFile))
 	return Report{
 		Version: version.String(), Platform: runtime.GOOS + "/" + runtime.GOARCH, Checks: checks,
 		OK: !slices.ContainsFunc(checks, func(c Check) bool { return c.Status == Fail }),

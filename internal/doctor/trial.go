@@ -58,7 +58,7 @@ func trial(ctx context.Context, d dirs.Dirs, withRules bool) ([]Check, error) {
 	if err != nil {
 		return nil, fmt.Errorf("prepare the trial: %w", err)
 	}
-	m := &manifest.Manifest{Name: "doctor", Isolation: manifest.Native, Subprocess: true,
+	m := &manifest.Manifest{Name: "doctor", Origin: manifest.Origin{Probe: true}, Isolation: manifest.Native, Subprocess: true,
 		Filesystem: manifest.Filesystem{Read: []string{b.Granted}}, Network: manifest.Network{Mode: manifest.None}}
 	if withRules {
 		m.Network = manifest.Network{Mode: manifest.Allowlist, Allow: []string{b.OpenPort}}

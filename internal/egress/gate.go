@@ -16,6 +16,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/broker"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/egress/journal"
@@ -23,6 +24,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/policy"
 	"github.com/bulkhead/bulkhead/internal/rule"
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
@@ -67,6 +69,7 @@ type Gate struct {
 	transport  *dial.Transport
 	broker     broker.Broker
 	extraRoots []byte
+	machine    *policy.Policy
 	// scope is what was intercepted at the start, and authority is nil if that was nothing.
 	scope     rule.Scope
 	authority *broker.Authority
@@ -119,6 +122,9 @@ func New(c Config) (*Gate, error) {
 			return nil, err
 		}
 	}
+	if g.machine, err = config.MachineFor(m); err != nil {
+		return nil, err
+	}
 	current, err := g.addSecrets()
 	if err != nil {
 		return nil, err
@@ -131,7 +137,7 @@ func New(c Config) (*Gate, error) {
 	g.rules.Store(&rules{policy, current})
 	g.journal = journal.New(journal.Config{Server: m.Name, Quiet: m.Network.Quiet, Audit: c.Audit, Notify: c.Notify, Mask: c.Secrets.Mask, Calls: c.Calls})
 	g.warn(m)
-	g.dialer = dial.New(c.Dirs, g.extraRoots).Via(c.Manifest.Network.Proxy)
+	g.dialer = dial.Under(g.machine, c.Dirs, g.extraRoots).Via(c.Manifest.Network.Proxy)
 	g.transport = g.dialer.Transport(keeper{g})
 	g.ctx, g.cancel = context.WithCancel(context.Background())
 	g.unfollow = c.Calls.Follow(g.follow)
@@ -140,13 +146,23 @@ func New(c Config) (*Gate, error) {
 }
 
 func (g *Gate) warn(m *manifest.Manifest) {
+	if narrowed := g.machine.Narrowed(m); narrowed != "" {
+		g.journal.Tell(narrowed, narrowed)
+	}
 	if caveat := rule.Caveat(m); caveat != "" {
 		g.journal.Tell(caveat, caveat)
 	}
 }
 
 func compile(m *manifest.Manifest, filtered bool) (*rule.Policy, error) {
-	policy, err := rule.Compile(m)
+	machine, err := config.MachineFor(m)
+	if err == nil {
+		err = machine.CheckNetwork(m)
+	}
+	if err != nil {
+		return nil, err
+	}
+	policy, err := machine.Compile(m)
 	if err != nil || m.Network.Mode != manifest.Direct {
 		return policy, err
 	}

@@ -25,7 +25,7 @@ func (g *Gate) Supplies(dir string) Supplies {
 	if m := g.config.Manifest; m.Network.Mode == manifest.None && m.Origin.File == "" {
 		return s
 	}
-	extra := g.extraRoots
+	extra := slices.Concat(g.extraRoots, g.machine.Roots)
 	if g.authority != nil {
 		extra = slices.Concat(extra, g.authority.PEM())
 	}

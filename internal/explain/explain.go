@@ -59,6 +59,8 @@ type Report struct {
 	Warnings    []string            `json:"warnings,omitempty"`
 	// Sources lists the settings that the user didn't write.
 	Sources []manifest.Provenance `json:"sources,omitempty"`
+	// Policy is set if this machine has one.
+	Policy *Policy `json:"policy,omitempty"`
 	// Refusal is set if a start would be refused.
 	Refusal *fault.Error `json:"refusal,omitempty"`
 }
@@ -121,6 +123,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	}
 	r.addSecrets(m)
 	r.addCalls(m)
+	r.addPolicy(m)
 	r.Sockets, r.Warnings = m.Sockets, append(r.Warnings, compartment.ArgumentWarnings(m)...)
 	r.Catalog = catalog.Notices(m)
 	r.refuse(compartment.Enforceable(m))

@@ -22,7 +22,7 @@ func (r *Report) addTools(state string, m *manifest.Manifest) {
 	if r.Pins = (Pins{Changes: "passed"}); !pin.Applies(m) {
 		return
 	}
-	if r.Pins.Changes = "held"; m.Dev {
+	if r.Pins.Changes = "held"; m.Dev && !m.Tools.HeldInDev {
 		r.Pins.Changes = "reported"
 	}
 	store := pin.Store{State: state}

@@ -72,6 +72,7 @@ func (r Report) String() string {
 	r.tools(p)
 	r.limits(p)
 	p.row("catalog", strings.Split(strings.Join(r.Catalog, "\n"), "\n")...)
+	r.policy(p)
 	p.row("warning", r.Warnings...)
 	return p.String()
 }

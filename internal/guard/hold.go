@@ -55,7 +55,7 @@ func (s *Screen) hold(page pin.Page) []pin.Change {
 	g := s.guard
 	before := s.pins.Version()
 	changes := s.pins.Check(page.Items)
-	if g.manifest.Load().Dev {
+	if m := g.manifest.Load(); m.Dev && !m.Tools.HeldInDev {
 		if news := g.news(changes); news != nil {
 			g.say("differs from its pins, and nothing is held in development: " + words(news))
 		}

@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
@@ -97,7 +98,11 @@ func (s *scout) Order(t rule.Target, plain bool) dial.Order {
 func (s *scout) policy(t rule.Target) (*rule.Policy, error) {
 	m := &manifest.Manifest{Origin: manifest.Origin{Install: true}, Network: manifest.Network{Mode: manifest.Allowlist}}
 	s.admit(&m.Network, t)
-	return rule.Compile(m)
+	machine, err := config.Machine()
+	if err != nil {
+		return nil, err
+	}
+	return machine.Compile(m)
 }
 
 // Route implements dial.Gatekeeper.

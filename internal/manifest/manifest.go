@@ -82,6 +82,14 @@ type Origin struct {
 	Install bool `json:"-"`
 	// Trial marks a start that only asks a release what it offers. Its home ends with it.
 	Trial bool `json:"-"`
+	// Shared is set if File is the machine policy.
+	Shared bool `json:"-"`
+	// Flags lists what flags have set. It is kept only under a machine policy.
+	Flags []Provenance `json:"-"`
+	// Survey marks a start that only lists what a server presents, and so needs no pins.
+	Survey bool `json:"-"`
+	// Worker marks the native sandbox in which WebAssembly runs, and Probe one in which doctor tries Bulkhead's own code.
+	Worker, Probe bool `json:"-"`
 }
 
 // Isolation names a backend.
@@ -120,6 +128,9 @@ type Scratch struct {
 func (m *Manifest) HowToGrant(flag, value string) string {
 	if m.Origin.Install {
 		return howToGrantInstall(flag, value)
+	}
+	if m.Origin.Shared {
+		return "ask this machine's administrator to add " + text.Shell(flag, value) + " to " + m.Name + " in " + m.Origin.File
 	}
 	if m.Origin.File == "" {
 		return "add " + text.Shell(flag, value) + " to the command line"

@@ -22,6 +22,8 @@ type Tools struct {
 	Deny  []string `json:"deny,omitempty"`
 	// Unpinned lets the server's tools, prompts and instructions change unseen.
 	Unpinned bool `json:"unpinned,omitempty"`
+	// HeldInDev holds changes even in development, as the machine policy may ask.
+	HeldInDev bool `json:"-"`
 	// Rate bounds the calls to all tools together.
 	Rate            Rate          `json:"rate,omitzero"`
 	ApprovalTimeout time.Duration `json:"approval_timeout,omitempty"`

@@ -137,7 +137,7 @@ func (p *Plan) addPackage(w way) error {
 			return err
 		}
 	}
-	known, _ := catalog.Builtin().Match(w.command)
+	known, _ := config.Catalog().Match(w.command)
 	seen := map[string]bool{}
 	for _, v := range w.pkg.EnvironmentVariables {
 		if !seen[v.Name] {

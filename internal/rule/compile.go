@@ -15,6 +15,7 @@ import (
 type Policy struct {
 	mode       manifest.Mode
 	howToGrant func(flag, value string) string
+	ceiling    *Ceiling
 
 	allow, allowURL []Rule
 	deny, denyURL   []Rule

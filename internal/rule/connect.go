@@ -13,6 +13,9 @@ func (p *Policy) name(h Host) Verdict {
 	if h.Metadata() {
 		return metadata(target)
 	}
+	if v := p.ceiling.name(h); !v.Allowed {
+		return v
+	}
 	if r, ok := find(p.deny, func(r Rule) bool { return r.from == 0 && r.hasHost(h) }); ok {
 		return denied(target, r)
 	}
@@ -52,6 +55,9 @@ func (p *Policy) connect(t Target) Verdict {
 	if up, _ := p.Upstream(t, false); up != t {
 		v := p.connect(up)
 		v.Target = target
+		return v
+	}
+	if v := p.ceiling.Connect(t); !v.Allowed {
 		return v
 	}
 	v := p.grant(t)
@@ -114,6 +120,9 @@ func (p *Policy) Address(t Target, addr netip.Addr, own Own) Verdict {
 	if class == Metadata {
 		return metadata(target)
 	}
+	if v := p.ceiling.Address(t, addr, own); !v.Allowed {
+		return v
+	}
 	if r, ok := p.denies(at); ok {
 		return denied(target, r)
 	}
@@ -167,8 +176,12 @@ func Mismatch(t Target, claimed string) Verdict {
 }
 
 func (p *Policy) denies(t Target) (Rule, bool) {
+	return find(p.deny, func(r Rule) bool { return r.denies(t) })
+}
+
+func (r Rule) denies(t Target) bool {
 	inner, _ := embedded(t.Host.addr)
-	return find(p.deny, func(r Rule) bool { return r.has(t) || r.hasPort(t.Port) && r.hasAddr(inner) })
+	return r.has(t) || r.hasPort(t.Port) && r.hasAddr(inner)
 }
 
 func (p *Policy) isPrivate(h Host) bool {

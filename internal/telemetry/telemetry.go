@@ -59,7 +59,7 @@ type stored struct {
 	span spanContext
 }
 
-// Start returns nil, and does nothing, if the settings ask for nothing.
+// Start returns nil, and does nothing, if neither the settings nor the machine policy ask for anything.
 func Start(log *audit.Log, s Settings) (*Telemetry, error) {
 	traces, errTraces := s.Environment.Exporter(otlp.Traces)
 	meters, errMeters := s.Environment.Exporter(otlp.Metrics)
@@ -68,6 +68,11 @@ func Start(log *audit.Log, s Settings) (*Telemetry, error) {
 		s.Notify("check the OTEL_EXPORTER_OTLP variables: " + err.Error())
 	}
 	var collectors []*otlp.Exporter
+	if e, err := MachineCollector(); err != nil {
+		return nil, err
+	} else if e != nil {
+		collectors = append(collectors, e)
+	}
 	for _, env := range s.AuditCollectors {
 		e, err := env.Exporter(otlp.Logs)
 		if e == nil && err == nil {

@@ -97,6 +97,9 @@ func (p *planner) addGrants() error {
 }
 
 func (p *planner) check(g grant) error {
+	if err := p.underCeiling(g); err != nil {
+		return err
+	}
 	if why := otherName(p.system, g.real); why != "" {
 		return refuse(g, "it leads to %s, and %s", g.real, why).Fix("grant a folder of a local disk, by its usual path")
 	}

@@ -12,6 +12,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/policy"
 	"github.com/bulkhead/bulkhead/internal/program"
 )
 
@@ -28,6 +29,8 @@ type Request struct {
 	Secrets map[string]string
 	// Preview is set if nothing will run on the plan, so that nothing is made in a grant.
 	Preview bool
+	// Policy, if set, bounds the grants and the program's own files.
+	Policy *policy.Policy
 }
 
 type planner struct {

@@ -78,7 +78,7 @@ func (p *planner) traceProgram(path string) (route, error) {
 		return r, fault.NoSandbox("program_exposed", "the program runs from %s, which leads to %s, and that is hidden from the server", path, e.Path).
 			Fix("look for a symlink that an earlier run of the server left in its write grants")
 	}
-	return r, nil
+	return r, p.programUnderCeiling(path, r)
 }
 
 // planted reports whether an earlier run of the server could have made a symlink.

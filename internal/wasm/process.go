@@ -64,7 +64,7 @@ func (w *process) start(ctx context.Context, host compartment.Host, name string)
 	}
 	opts := compartment.Options{
 		Manifest: &manifest.Manifest{
-			Name: name, Isolation: manifest.Native, Network: manifest.Network{Mode: manifest.None},
+			Name: name, Origin: manifest.Origin{Worker: true}, Isolation: manifest.Native, Network: manifest.Network{Mode: manifest.None},
 			Limits: manifest.Limits{Memory: workerMemory, Pids: 32, BestEffort: true},
 			// One thread of Go: the collector never waits on a guest, and a compile takes one core.
 			Env: map[string]string{"GOMAXPROCS": "1", "GOMEMLIMIT": fmt.Sprint(workerMemory / 2)},

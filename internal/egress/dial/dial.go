@@ -16,9 +16,11 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/egress/listeners"
 	"github.com/bulkhead/bulkhead/internal/egress/trust"
+	"github.com/bulkhead/bulkhead/internal/policy"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
 
@@ -37,15 +39,34 @@ type Dialer struct {
 	dirs    dirs.Dirs
 	roots   func() *x509.CertPool
 	proxies func() (proxyFunc, error)
+	machine *policy.Policy
+	// refusal is set if the machine policy can't be read.
+	refusal error
 }
 
 // New returns a dialer that trusts the host's roots and those in extraRoots, which is PEM.
 func New(d dirs.Dirs, extraRoots []byte) *Dialer {
-	return &Dialer{
+	machine, err := config.Machine()
+	if err != nil {
+		dialer := Under(&policy.Policy{}, d, extraRoots)
+		dialer.refusal = err
+		return dialer
+	}
+	return Under(machine, d, extraRoots)
+}
+
+// Under is New for a caller that holds the machine policy.
+func Under(machine *policy.Policy, d dirs.Dirs, extraRoots []byte) *Dialer {
+	dialer := &Dialer{
 		dirs:    d,
-		roots:   sync.OnceValue(func() *x509.CertPool { return trust.Pool(extraRoots) }),
+		machine: machine,
+		roots:   sync.OnceValue(func() *x509.CertPool { return trust.Pool(slices.Concat(extraRoots, machine.Roots)) }),
 		proxies: sync.OnceValues(proxiesFromEnv),
 	}
+	if machine.Proxy != nil {
+		dialer.proxies = sync.OnceValues(dialer.machineProxy)
+	}
+	return dialer
 }
 
 // Order says where to connect, and on what terms.
@@ -71,6 +92,9 @@ type Route struct {
 
 // Route resolves and screens. A refusal is a *rule.Blocked.
 func (d *Dialer) Route(ctx context.Context, o Order) (*Route, error) {
+	if err := cmp.Or(d.refusal, d.machine.InstallHosts.Connect(o.Target).Err()); err != nil {
+		return nil, err
+	}
 	r := &Route{d: d, order: o}
 	var err error
 	if r.proxy, err = d.proxyFor(o); err != nil {
@@ -87,7 +111,7 @@ func (d *Dialer) Route(ctx context.Context, o Order) (*Route, error) {
 	}
 	var refusal error
 	for _, addr := range addrs {
-		err := o.Screen(addr, r.own).Err()
+		err := cmp.Or(o.Screen(addr, r.own).Err(), d.machine.InstallHosts.Address(o.Target, addr, r.own).Err())
 		if err == nil {
 			err = r.screenListener(addr)
 		}

@@ -28,12 +28,32 @@ const maxProxyReply = 64 << 10
 type proxyFunc func(*url.URL) (*url.URL, error)
 
 // Via makes a new dialer use the given proxy, if there is one, in place of the environment's.
+// The machine policy's comes before both.
 func (d *Dialer) Via(proxy manifest.Proxy) *Dialer {
-	if proxy.URL != "" {
+	if proxy.URL != "" && d.machine.Proxy == nil {
 		config := &httpproxy.Config{HTTPProxy: proxy.URL, HTTPSProxy: proxy.URL, NoProxy: cmp.Or(proxy.Except, httpproxy.FromEnvironment().NoProxy)}
 		d.proxies = sync.OnceValues(func() (proxyFunc, error) { return proxiesFrom(config) })
 	}
 	return d
+}
+
+func (d *Dialer) machineProxy() (proxyFunc, error) {
+	address := d.machine.Proxy.String()
+	return proxiesFrom(&httpproxy.Config{HTTPProxy: address, HTTPSProxy: address, NoProxy: d.machine.NoProxy})
+}
+
+// admitProxy holds a proxy of the user's choosing to the machine policy, since it gets all that is sent.
+func (d *Dialer) admitProxy(proxy *url.URL) error {
+	if d.machine.Proxy != nil || d.machine.InstallHosts == nil {
+		return nil
+	}
+	t, err := rule.ParseTarget(proxy.Host, rule.DefaultPort(proxy.Scheme))
+	if err != nil {
+		return errors.New("the upstream proxy has no valid host")
+	}
+	v := d.machine.InstallHosts.Connect(t)
+	v.Reason = "it is the proxy that a variable or a setting names, and " + v.Reason
+	return v.Err()
 }
 
 func proxiesFromEnv() (proxyFunc, error) { return proxiesFrom(httpproxy.FromEnvironment()) }
@@ -68,7 +88,11 @@ func (d *Dialer) proxyFor(o Order) (*url.URL, error) {
 	if o.Plain {
 		u.Scheme = "http"
 	}
-	return choose(u)
+	proxy, err := choose(u)
+	if proxy != nil {
+		err = d.admitProxy(proxy)
+	}
+	return proxy, err
 }
 
 // Proxied reports whether an order would go through the company's proxy.

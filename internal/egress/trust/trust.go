@@ -79,6 +79,13 @@ func Pool(extra []byte) *x509.CertPool {
 	return pool
 }
 
+// SystemPool is Pool without what variables name.
+func SystemPool(extra []byte) *x509.CertPool {
+	pool := x509.NewCertPool()
+	pool.AppendCertsFromPEM(slices.Concat(system(), extra))
+	return pool
+}
+
 // File is a file of roots for a client, with the variables that must point at it.
 type File struct {
 	Name      string

@@ -63,6 +63,7 @@ func (in *Instance) announce(list string) {
 // capabilities and for one with all, since it may show them different things.
 func Survey(ctx context.Context, host Host, m *manifest.Manifest) (pin.Set, error) {
 	open := *m
+	open.Origin.Survey = true
 	open.Tools.Unpinned, open.Tools.Only, open.Tools.Deny = true, false, nil
 	set := pin.Set{}
 	for _, capabilities := range []string{"{}", guard.AllCapabilities} {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/x509"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"sync"
 	"time"
 )
 
@@ -27,6 +29,15 @@ type Exporter struct {
 	header   http.Header
 	client   *http.Client
 	resource Message
+	// prepare, if set, does what a start needn't wait for.
+	prepare func()
+}
+
+// Route replaces the proxy and the roots that variables would choose. It comes before the first Export.
+func (e *Exporter) Route(proxy func(*http.Request) (*url.URL, error), roots func() *x509.CertPool) {
+	transport := e.client.Transport.(*http.Transport)
+	transport.Proxy = proxy
+	e.prepare = sync.OnceFunc(func() { transport.TLSClientConfig.RootCAs = roots() })
 }
 
 // passing marks a failure that is worth another try, after at least so long.
@@ -81,6 +92,9 @@ func (e *Exporter) post(ctx context.Context, body []byte, mediaType string) erro
 	r.Header = e.header.Clone()
 	if r.Header.Set("Content-Type", mediaType); e.protocol == grpc {
 		r.Header.Set("TE", "trailers")
+	}
+	if e.prepare != nil {
+		e.prepare()
 	}
 	response, err := e.client.Do(r)
 	if err != nil {

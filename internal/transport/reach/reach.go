@@ -13,6 +13,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/egress/journal"
@@ -96,14 +97,18 @@ func Open(ctx context.Context, d dirs.Dirs, log audit.Recorder, m *manifest.Mani
 		return nil, err
 	}
 	s, named := &Site{URL: u, Origin: origin}, WithOwnRule(m)
-	messages, err := rule.Compile(named)
+	machine, err := config.Machine()
+	if err != nil {
+		return nil, err
+	}
+	messages, err := machine.Compile(named)
 	if err != nil {
 		return nil, err
 	}
 	if !m.Origin.StatesMode {
 		named.Network.Mode = manifest.All
 	}
-	auth, err := rule.Compile(named)
+	auth, err := machine.Compile(named)
 	if err != nil {
 		return nil, err
 	}
