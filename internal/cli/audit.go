@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -21,6 +22,7 @@ const auditPoll = 200 * time.Millisecond
 type auditFlags struct {
 	servers, events, tenants []string
 	follow, json             bool
+	look                     style.Style
 }
 
 func auditCommand() *cobra.Command {
@@ -59,6 +61,7 @@ func (f *auditFlags) show(stdout io.Writer) error {
 	if err != nil {
 		return err
 	}
+	f.look = style.For(stdout)
 	out, log := bufio.NewWriter(stdout), audit.NewReader(d.Audit())
 	for {
 		readErr := log.Read(func(line audit.Line) error { return f.print(out, line) })
@@ -83,12 +86,12 @@ func (f *auditFlags) print(out io.Writer, line audit.Line) (err error) {
 	case f.json:
 		_, err = fmt.Fprintln(out, text.JSON(string(line.Raw)))
 	default:
-		_, err = fmt.Fprintln(out, auditWords(e))
+		_, err = fmt.Fprintln(out, auditWords(f.look, e))
 	}
 	return err
 }
 
-func auditWords(e audit.Entry) string {
+func auditWords(look style.Style, e audit.Entry) string {
 	when := e.Time
 	if t, err := time.Parse(time.RFC3339, when); err == nil {
 		when = t.Local().Format("2006-01-02 15:04:05.000")
@@ -98,7 +101,14 @@ func auditWords(e audit.Entry) string {
 		words = append(words, fmt.Sprintf("(%d times)", e.Count))
 	}
 	words = slices.DeleteFunc(append(words, e.Reason), func(w string) bool { return w == "" })
-	s := text.Line(strings.Join(words, "  "))
+	paint := text.Line
+	switch e.Event {
+	case audit.ToolBlocked, audit.EgressBlocked:
+		paint = look.Bad
+	case audit.LimitHit, audit.LogRepaired:
+		paint = look.Caution
+	}
+	s := paint(strings.Join(words, "  "))
 	if e.Remedy != "" {
 		s += "\n  " + text.Line(e.Remedy)
 	}

@@ -22,8 +22,9 @@ func auditVerifyCommand() *cobra.Command {
 		Short: "Check the audit log's hash chain, and print its head hashes",
 		Long: "Check that no record was edited, removed, moved or inserted, and print the head hash of each file.\n" +
 			"Keep the last one elsewhere: given back with --head, it shows a rewrite of the whole log too.",
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return verifyAudit(cmd.OutOrStdout(), kept, asJSON) },
+		Example: "  bulkhead audit verify\n  bulkhead audit verify --json > heads.json",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return verifyAudit(cmd.OutOrStdout(), kept, asJSON) },
 	}
 	cmd.Flags().StringArrayVar(&kept, "head", nil, "a `hash` from an earlier check, which must still be in the chain (repeats)")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print the outcome as JSON")

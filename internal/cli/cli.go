@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -26,6 +27,7 @@ func Main(args []string) int {
 	defer observed.close()
 	root := rootCommand()
 	root.SetArgs(args)
+	addCompletions(root, args)
 	started := false
 	root.PersistentPreRun = func(*cobra.Command, []string) { started = true }
 	cmd, err := root.ExecuteC()
@@ -38,7 +40,7 @@ func Main(args []string) int {
 	if _, worded := errors.AsType[*fault.Error](err); !started && !worded {
 		err = fault.Usage("%w", err).Fix("see: %s --help", cmd.CommandPath())
 	}
-	warn(err.Error())
+	fmt.Fprintln(os.Stderr, style.For(os.Stderr).Bad("bulkhead:"), text.Block(err.Error()))
 	return fault.From(err).Exit
 }
 

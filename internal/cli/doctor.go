@@ -12,9 +12,10 @@ import (
 
 func doctorCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "doctor",
-		Short: "Find what this machine really enforces, by trying it",
-		Args:  cobra.NoArgs,
+		Use:     "doctor",
+		Short:   "Find what this machine really enforces, by trying it",
+		Example: "  bulkhead doctor\n  bulkhead doctor --config team.yaml --json",
+		Args:    cobra.NoArgs,
 	}
 	configFile := cmd.Flags().String("config", "", "check `FILE`, in place of bulkhead.yaml in the config folder")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")

@@ -12,6 +12,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/explain"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/transport/reach"
 )
@@ -52,7 +53,11 @@ func printReport(report fmt.Stringer, asJSON bool) error {
 	if asJSON {
 		return printJSON(os.Stdout, report)
 	}
-	_, err := fmt.Print(report)
+	words := report.String()
+	if r, ok := report.(interface{ Styled(style.Style) string }); ok {
+		words = r.Styled(style.For(os.Stdout))
+	}
+	_, err := fmt.Print(words)
 	return err
 }
 

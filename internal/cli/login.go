@@ -29,11 +29,12 @@ type loginFlags struct {
 func loginCommand() *cobra.Command {
 	var f loginFlags
 	cmd := &cobra.Command{
-		Use:   "login NAME",
-		Short: "Log in to a remote server with OAuth",
-		Long:  "Approve access to a remote server of the config in a browser. The tokens go in the secret store, and are renewed from then on.",
-		Args:  cobra.ExactArgs(1),
-		RunE:  func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		Use:     "login NAME",
+		Short:   "Log in to a remote server with OAuth",
+		Long:    "Approve access to a remote server of the config in a browser. The tokens go in the secret store, and are renewed from then on.",
+		Example: "  bulkhead login docs\n  bulkhead login docs --no-browser --scope read\n  bulkhead login docs --logout",
+		Args:    cobra.ExactArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
 	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")

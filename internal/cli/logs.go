@@ -16,7 +16,11 @@ import (
 )
 
 func logsCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "logs NAME", Short: "Print what a server has written to stderr"}
+	cmd := &cobra.Command{
+		Use:     "logs NAME",
+		Short:   "Print what a server has written to stderr",
+		Example: "  bulkhead logs github\n  bulkhead logs github --follow",
+	}
 	follow := cmd.Flags().BoolP("follow", "f", false, "keep printing new lines")
 	asJSON := cmd.Flags().Bool("json", false, "print one JSON object for each line")
 	addTenantFlag(cmd)

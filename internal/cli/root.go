@@ -8,8 +8,11 @@ import (
 
 func rootCommand() *cobra.Command {
 	root := &cobra.Command{
-		Use:           "bulkhead",
-		Short:         "Run MCP servers and commands in a sandbox that holds only what you grant",
+		Use:   "bulkhead",
+		Short: "Run MCP servers and commands in a sandbox that holds only what you grant",
+		Example: `  bulkhead import
+  bulkhead run --write ~/notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  bulkhead exec --allow example.com:443 -- curl -s https://example.com`,
 		Version:       version.String(),
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -39,6 +42,10 @@ func rootCommand() *cobra.Command {
 		secretCommand(),
 		tokenCommand(),
 		proxyCommand(),
+		schemaCommand(),
+		completionCommand(),
 	)
+	root.SetHelpCommand(helpCommand())
+	root.SetHelpFunc(printHelp)
 	return root
 }

@@ -18,10 +18,11 @@ import (
 
 func secretCommand() *cobra.Command {
 	cmd := &cobra.Command{
-		Use:   "secret",
-		Short: "Keep secrets in the system's keyring, for `from: keyring:NAME`",
-		Args:  cobra.NoArgs,
-		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+		Use:     "secret",
+		Short:   "Keep secrets in the system's keyring, for `from: keyring:NAME`",
+		Example: "  bulkhead secret set github\n  bulkhead secret list",
+		Args:    cobra.NoArgs,
+		RunE:    func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
 	asJSON := cmd.PersistentFlags().Bool("json", false, "report as JSON")
 	addTenantFlag(cmd)
@@ -44,12 +45,14 @@ func secretCommand() *cobra.Command {
 		Use:     "list",
 		Aliases: []string{"ls"},
 		Short:   "List the names of stored secrets",
+		Example: "  bulkhead secret list",
 		Args:    cobra.NoArgs,
 		RunE:    withStore(listSecrets),
 	}, &cobra.Command{
 		Use:     "rm NAME",
 		Aliases: []string{"remove"},
 		Short:   "Remove a stored secret",
+		Example: "  bulkhead secret rm github",
 		Args:    secretName,
 		RunE:    withStore(removeSecret),
 	})

@@ -13,11 +13,17 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/status"
+	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 func statusCommand() *cobra.Command {
-	cmd := &cobra.Command{Use: "status", Short: "Show what is running, and each server's state", Args: cobra.NoArgs}
+	cmd := &cobra.Command{
+		Use:     "status",
+		Short:   "Show what is running, and each server's state",
+		Example: "  bulkhead status\n  bulkhead status --json",
+		Args:    cobra.NoArgs,
+	}
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		d, err := dirs.Find()
@@ -63,8 +69,20 @@ func printStatus(out io.Writer, processes []status.Process) error {
 			if reason, _, _ := strings.Cut(s.Error, "\n"); reason != "" {
 				notes = append(notes, text.Line(reason))
 			}
-			fmt.Fprintf(w, "  %s\t%s\n", text.Line(path.Join(s.Tenant, s.Name)), strings.Join(append([]string{string(s.State)}, notes...), "; "))
+			fmt.Fprintf(w, "  %s\t%s\n", text.Line(path.Join(s.Tenant, s.Name)), strings.Join(append([]string{stateWord(style.For(out), s.State)}, notes...), "; "))
 		}
 	}
 	return w.Flush()
+}
+
+func stateWord(look style.Style, state status.State) string {
+	switch state {
+	case status.Running:
+		return look.Good(string(state))
+	case status.Restarting:
+		return look.Caution(string(state))
+	case status.Failed:
+		return look.Bad(string(state))
+	}
+	return text.Line(string(state))
 }

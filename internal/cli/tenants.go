@@ -87,7 +87,7 @@ func addTenantFlag(cmd *cobra.Command) {
 func dirsOf(cmd *cobra.Command) (dirs.Dirs, error) {
 	d, err := dirs.Find()
 	flag := cmd.Flag("tenant")
-	if err != nil || !flag.Changed {
+	if err != nil || flag == nil || !flag.Changed {
 		return d, err
 	}
 	if err := config.CheckTenantName(flag.Value.String()); err != nil {

@@ -106,6 +106,9 @@ func (c *Config) Names(profile string) ([]string, error) {
 	return c.withShared(names, profile), nil
 }
 
+// Profiles lists the profiles' names, in order.
+func (c *Config) Profiles() []string { return slices.Sorted(maps.Keys(c.profiles)) }
+
 // Server compiles one server, with grants added. It can fail for one server
 // and not the rest, as when ${project} has no meaning where Bulkhead started.
 func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error) {

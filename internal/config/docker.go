@@ -129,6 +129,8 @@ func (c *Config) readImages(ps *problems, images *node) {
 		var err error
 		if field == nil {
 			ps.add(p.key.line, "images: %s", unknownKey(p.key.text, []string{"node", "python"}))
+		} else if p.value.kind != scalar {
+			ps.add(p.key.line, "images.%s: must be a single value, not %v", p.key.text, p.value.kind)
 		} else if *field, err = parseImage(p.value.text); err != nil {
 			ps.add(p.key.line, "images.%s: %v", p.key.text, err)
 		}

@@ -2,7 +2,6 @@ package config
 
 import (
 	"encoding/json"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -82,7 +81,7 @@ func checkToolName(name string) error {
 func parseOff(s string) (bool, error) {
 	on, err := parseBool(s)
 	if err != nil {
-		return false, errors.New(quote(s) + " is not on or off")
+		return false, switchForm().offering("on", "off").refuse("%s is not on or off", quote(s))
 	}
 	return !on, nil
 }
@@ -109,7 +108,7 @@ func parseRate(s string) (r manifest.Rate, err error) {
 		r.Per = 24 * time.Hour
 	default:
 		if r.Per, err = parseDuration(span); err != nil {
-			return r, fmt.Errorf("%s is not a rate, such as 10/s, 60/min or 5/10m", quote(s))
+			return r, rateForm().refuse("%s is not a rate, such as 10/s, 60/min or 5/10m", quote(s))
 		}
 	}
 	r.Calls, err = parseCount(calls, mostCalls)

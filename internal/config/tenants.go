@@ -18,8 +18,9 @@ import (
 const (
 	tenantVariable = "${tenant}"
 	// noTenant is what ${tenant} stands for in the operator's own commands. No tenant can have this name.
-	noTenant   = "_operator"
-	maxTenants = 10_000
+	noTenant    = "_operator"
+	maxTenants  = 10_000
+	mostInQuota = 100_000
 	// HashPrefix starts a token's hash in the config.
 	HashPrefix = "sha256:"
 )
@@ -188,7 +189,7 @@ func (c *Config) checkProfile(name string) error {
 
 func (ps *problems) quota(q *Quota) field {
 	count := func(to *int) field {
-		return ps.scalar(func(s string) (err error) { *to, err = parseCount(s, 100_000); return err })
+		return ps.scalar(func(s string) (err error) { *to, err = parseCount(s, mostInQuota); return err })
 	}
 	return func(p pair, label string) {
 		ps.record(p, label, nil, fields{

@@ -23,7 +23,7 @@ func parseBool(s string) (bool, error) {
 	case "false", "no", "off":
 		return false, nil
 	}
-	return false, fmt.Errorf("%s is not true or false", quote(s))
+	return false, switchForm().refuse("%s is not true or false", quote(s))
 }
 
 func parseChoice[T ~string](s string, choices ...T) (T, error) {
@@ -34,7 +34,7 @@ func parseChoice[T ~string](s string, choices ...T) (T, error) {
 	for i, c := range choices {
 		names[i] = string(c)
 	}
-	return "", fmt.Errorf("%s is not one of %s", quote(s), strings.Join(names, ", "))
+	return "", choiceForm(names...).refuse("%s is not one of %s", quote(s), strings.Join(names, ", "))
 }
 
 // decimal reads digits with an optional point and exponent, and none of the other
@@ -57,7 +57,7 @@ func parseSize(s string) (int64, error) {
 	n, ok := decimal(strings.TrimSpace(number))
 	switch n = math.Ldexp(n, 10*power); {
 	case !ok || power < 0:
-		return 0, fmt.Errorf("%s is not a size, such as 256MiB or 2GiB", quote(s))
+		return 0, sizeForm().refuse("%s is not a size, such as 256MiB or 2GiB", quote(s))
 	case n <= 0:
 		return 0, notPositive(s)
 	case n < 1<<20:
@@ -72,7 +72,7 @@ func parseCores(s string) (float64, error) {
 	n, ok := decimal(s)
 	switch {
 	case !ok:
-		return 0, fmt.Errorf("%s is not a number of cores, such as 0.5 or 2", quote(s))
+		return 0, coresForm().refuse("%s is not a number of cores, such as 0.5 or 2", quote(s))
 	case n <= 0:
 		return 0, notPositive(s)
 	case n < 0.01 || n > 4096:
@@ -85,7 +85,7 @@ func parseCount(s string, most int) (int, error) {
 	n, err := strconv.Atoi(s)
 	switch {
 	case err != nil || n > most:
-		return 0, fmt.Errorf("%s is not a whole number from 1 to %d", quote(s), most)
+		return 0, countForm(most).refuse("%s is not a whole number from 1 to %d", quote(s), most)
 	case n <= 0:
 		return 0, notPositive(s)
 	}
@@ -96,7 +96,7 @@ func parseDuration(s string) (time.Duration, error) {
 	d, err := time.ParseDuration(strings.ToLower(strings.ReplaceAll(s, " ", "")))
 	switch {
 	case err != nil:
-		return 0, fmt.Errorf("%s is not a duration with a unit, such as 500ms, 30s, 10m or 1h", quote(s))
+		return 0, durationForm().refuse("%s is not a duration with a unit, such as 500ms, 30s, 10m or 1h", quote(s))
 	case d <= 0:
 		return 0, notPositive(s)
 	}

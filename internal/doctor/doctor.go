@@ -15,6 +15,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/version"
 )
@@ -127,11 +128,15 @@ func tryConfig(file string) Check {
 }
 
 // String is the report as a table.
-func (r Report) String() string {
+func (r Report) String() string { return r.Styled(style.Style{}) }
+
+// Styled is String with each status in colour.
+func (r Report) Styled(look style.Style) string {
+	paint := map[Status]func(string) string{OK: look.Good, Warn: look.Caution, Fail: look.Bad}
 	var b strings.Builder
 	fmt.Fprintf(&b, "bulkhead %s on %s\n", r.Version, r.Platform)
 	for _, c := range r.Checks {
-		fmt.Fprintf(&b, "  %-5s %-13s %s\n", c.Status, c.Name, strings.ReplaceAll(text.Block(c.Detail), "\n", "\n        "))
+		fmt.Fprintf(&b, "  %s %-13s %s\n", paint[c.Status](fmt.Sprintf("%-5s", c.Status)), c.Name, strings.ReplaceAll(text.Block(c.Detail), "\n", "\n        "))
 		if c.Remedy != "" {
 			fmt.Fprintf(&b, "        %s\n", text.Block(c.Remedy))
 		}

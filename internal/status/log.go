@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 )
@@ -45,6 +46,17 @@ func (l *Log) Write(line []byte) (int, error) {
 	}
 	_, err = f.Write(append(time.Now().UTC().AppendFormat(nil, "2006-01-02T15:04:05.000Z "), line...))
 	return len(line), errors.Join(err, f.Close())
+}
+
+// Logged lists the servers that have a log.
+func Logged(state string) (servers []string) {
+	entries, _ := os.ReadDir(filepath.Dir(logPath(state, "")))
+	for _, e := range entries {
+		if name, ok := strings.CutSuffix(e.Name(), ".log"); ok {
+			servers = append(servers, name)
+		}
+	}
+	return servers
 }
 
 // Line is one line of a server's stderr.
