@@ -3,6 +3,7 @@ package bench
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,20 +16,33 @@ import (
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
-func nodeServer(b *testing.B, user *testbed.User, name string) *exec.Cmd {
-	cmd := exec.CommandContext(b.Context(), testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), "@modelcontextprotocol", name, "dist", "index.js"))
-	cmd.Dir, cmd.Env = user.Dir, user.Env
-	return cmd
+func nodeServer(b *testing.B, name string) []string {
+	return []string{testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), "@modelcontextprotocol", name, "dist", "index.js")}
 }
 
 func BenchmarkEcho(b *testing.B) { compareEchoes(b, 16, 3000) }
 
 func BenchmarkEchoOfOneMiB(b *testing.B) { compareEchoes(b, 1<<20, 60) }
 
+// The cats show what two more hops cost, whatever is done between them.
 func compareEchoes(b *testing.B, size, rounds int) {
-	user := testbed.NewUser(b)
-	direct := nodeServer(b, user, "server-everything")
-	took := medians(rounds, echoes(b, user.Command(append([]string{"run", "--"}, direct.Args...)...), size), echoes(b, direct, size))
+	user, argv := testbed.NewUser(b), nodeServer(b, "server-everything")
+	took := medians(rounds, echoes(b, confined(user, argv...), size), echoes(b, bare(b, user, argv...), size),
+		echoes(b, underSandboxRuntime(b, user, argv...), size), echoes(b, bare(b, user, "sh", "-c", `cat | "$0" "$1" | cat`, argv[0], argv[1]), size))
+	reportRatio(b, "direct", took[0], took[1])
+	b.ReportMetric(float64(took[2])/float64(took[1]), "x-direct-of-sandbox-runtime")
+	b.ReportMetric(float64(took[3])/float64(took[1]), "x-direct-of-cats")
+}
+
+// The same as a person's client feels it: the caller is the official TypeScript SDK.
+func BenchmarkEchoFromTheSDK(b *testing.B) {
+	user, argv := testbed.NewUser(b), nodeServer(b, "server-everything")
+	commands, err := json.Marshal([][]string{confined(user, argv...).Args, argv})
+	testbed.Must(b, err)
+	var took [2]time.Duration
+	script := filepath.Join(testbed.Root(b), "bench", "testdata", "client.cjs")
+	_, err = fmt.Sscan(testbed.Finish(b, bare(b, user, argv[0], script, testbed.NPM(b, "core"), string(commands))).Want(b, 0).Stdout, &took[0], &took[1])
+	testbed.Must(b, err)
 	reportRatio(b, "direct", took[0], took[1])
 }
 
@@ -67,7 +81,7 @@ func BenchmarkServeOfTwentyKnownServers(b *testing.B) {
 	user := testbed.NewUser(b)
 	config := "version: 1\nservers:\n"
 	for i := range servers {
-		argv := nodeServer(b, user, []string{"server-memory", "server-everything"}[i%2]).Args
+		argv := nodeServer(b, []string{"server-memory", "server-everything"}[i%2])
 		config += fmt.Sprintf("  s%d: {command: %q, args: [%q]}\n", i, argv[0], argv[1])
 	}
 	user.Config(config)
@@ -92,7 +106,7 @@ func BenchmarkServeOfTwentyKnownServers(b *testing.B) {
 	listAll()
 	took := medians(15,
 		func() time.Duration { return untilToolsListed(b, user.Command("serve")) },
-		func() time.Duration { return untilToolsListed(b, nodeServer(b, user, "server-memory")) })
+		func() time.Duration { return untilToolsListed(b, bare(b, user, nodeServer(b, "server-memory")...)) })
 	reportRatio(b, "one-server", took[0], took[1])
 	b.ReportMetric(float64(peak)/1024, "MiB")
 	b.ReportMetric(float64(len(user.Audit(audit.Connect))-learning), "servers-started")

@@ -13,7 +13,7 @@ import (
 // The baseline is the same server on a ready-made bundle whose root is the host's.
 func BenchmarkStartUnderRunscAlone(b *testing.B) {
 	runsc, user, bundle := testbed.Tool(b, "runsc"), testbed.NewUser(b), b.TempDir()
-	argv := []string{testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), startServer, "dist", "index.js")}
+	argv := []string{testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), "@modelcontextprotocol/server-memory", "dist", "index.js")}
 	config, err := json.Marshal(map[string]any{
 		"ociVersion": "1.0.2", "root": map[string]any{"path": "/", "readonly": true},
 		"process": map[string]any{"args": argv, "cwd": "/", "env": user.Env},

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"io"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -12,31 +11,26 @@ import (
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
-const startServer = "@modelcontextprotocol/server-memory"
-
 // The registry is on loopback, which spares npx the round trip that it makes even when warm.
 func BenchmarkWarmStartOfNpxLine(b *testing.B) {
 	user, registry := testbed.NewUser(b), testbed.NewRegistry(b, testbed.RegistryOptions{})
 	registry.PublishSet("core")
 	registry.Use(user, "update-notifier=false", "audit=false")
-	compareStarts(b, user, "npx", testbed.Tool(b, "npx"), "-y", startServer)
+	argv := []string{testbed.Tool(b, "npx"), "-y", "@modelcontextprotocol/server-memory"}
+	took := medians(15,
+		func() time.Duration { return untilToolsListed(b, confined(user, argv...)) },
+		func() time.Duration { return untilToolsListed(b, bare(b, user, argv...)) })
+	reportRatio(b, "npx", took[0], took[1])
 }
 
 func BenchmarkStartOfScript(b *testing.B) {
-	compareStarts(b, testbed.NewUser(b), "direct", testbed.Tool(b, "node"), filepath.Join(testbed.NPM(b, "core"), startServer, "dist", "index.js"))
-}
-
-func compareStarts(b *testing.B, user *testbed.User, baseline string, argv ...string) {
-	took := medians(15,
-		func() time.Duration {
-			return untilToolsListed(b, user.Command(append([]string{"run", "--"}, argv...)...))
-		},
-		func() time.Duration {
-			cmd := exec.CommandContext(b.Context(), argv[0], argv[1:]...)
-			cmd.Dir, cmd.Env = user.Dir, user.Env
-			return untilToolsListed(b, cmd)
-		})
-	reportRatio(b, baseline, took[0], took[1])
+	user, argv := testbed.NewUser(b), nodeServer(b, "server-memory")
+	took := medians(21,
+		func() time.Duration { return untilToolsListed(b, confined(user, argv...)) },
+		func() time.Duration { return untilToolsListed(b, bare(b, user, argv...)) },
+		func() time.Duration { return untilToolsListed(b, underSandboxRuntime(b, user, argv...)) })
+	reportRatio(b, "direct", took[0], took[1])
+	b.ReportMetric(float64(took[2])/float64(took[1]), "x-direct-of-sandbox-runtime")
 }
 
 // untilToolsListed times a server from its start to its answer to tools/list.

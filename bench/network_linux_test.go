@@ -44,9 +44,9 @@ func localhost(server *httptest.Server) string {
 	return fmt.Sprint("localhost:", server.Listener.Addr().(*net.TCPAddr).Port)
 }
 
-// BenchmarkTunnel reports throughput as a share of direct loopback's.
+// BenchmarkTunnel reports throughput as a share of direct loopback's, and time as a multiple of tinyproxy's.
 func BenchmarkTunnel(b *testing.B) {
-	const size = 512 << 20
+	const size = 1 << 30
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		block := make([]byte, 256<<10)
 		if r.Method == http.MethodPut {
@@ -65,8 +65,9 @@ func BenchmarkTunnel(b *testing.B) {
 	for name, script := range map[string]string{"download": host, "upload": "-T " + upload + " " + host} {
 		b.Run(name, func(b *testing.B) {
 			confined, direct := curlTimes(b, user, []string{"--allow", host, "--read", user.Dir}, script)
-			took := medians(7, confined, direct)
-			b.ReportMetric(0, "ns/op")
+			_, proxied := curlTimes(b, user, nil, "--noproxy '' --proxytunnel --proxy "+tinyproxy(b)+" "+script)
+			took := medians(5, confined, direct, proxied)
+			reportRatio(b, "tinyproxy", took[0], took[2])
 			b.ReportMetric(float64(took[1])/float64(took[0]), "x-direct-throughput")
 			b.ReportMetric((size>>20)/took[0].Seconds(), "MiB/s")
 			b.ReportMetric((size>>20)/took[1].Seconds(), "MiB/s-direct")
