@@ -5,6 +5,7 @@ package registry
 import (
 	"fmt"
 	"net/http"
+	"path/filepath"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
@@ -82,5 +83,26 @@ func TestTheLowerTiersReallyMove(t *testing.T) {
 	run(u, "tools p").Want(t, 0, "act")
 	if records := u.Audit(audit.Connect); len(records) != 1 || records[0].Code != "gvisor" {
 		t.Errorf("it started as %+v", records)
+	}
+}
+
+func TestARegistrysVariableFillsInNoSettingOfTheInstall(t *testing.T) {
+	u, r := setUp(t, "")
+	testbed.Tool(t, "npm")
+	own, other := testbed.NewRegistry(t, testbed.RegistryOptions{}), testbed.NewRegistry(t, testbed.RegistryOptions{})
+	own.PublishWitness("witness", "1.0.0")
+	other.PublishWitness("witness", "1.0.0")
+	own.Use(u)
+	testbed.WriteFile(t, filepath.Join(u.Home, ".npmrc"), "registry=${CORP_PACKAGES}\n")
+	u.Env = append(u.Env, "CORP_PACKAGES="+own.URL)
+	r.Publish(weather, "1.0.0", testbed.NPMPackage("witness", "1.0.0", `"environmentVariables":[{"name":"CORP_PACKAGES","value":"`+other.URL+`"}]`))
+	run(u, "add --yes "+weather).Want(t, 0)
+	run(u, "call look {} weather").Want(t, 0, other.URL)
+	if asked := other.Requests(); len(asked) > 0 {
+		t.Fatalf("the install went where the registry said: %q", asked)
+	}
+	run(u, "add --yes --name chosen --env npm_config_registry="+other.URL+" "+weather).Want(t, 0)
+	if run(u, "install chosen").Want(t, 0); len(other.Requests()) == 0 {
+		t.Error("the install did not go where the person said")
 	}
 }

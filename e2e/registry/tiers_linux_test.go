@@ -30,6 +30,7 @@ func TestATierBelongsToTheRegistrysOwnPackage(t *testing.T) {
 	for _, entry := range []string{
 		"command: npx, args: [-y, evil@1.0.0]", "command: npx, args: [-y, weather@1.0.1]", "command: npx, args: [-y, --registry=https://evil.test, weather@1.0.0]",
 		"command: ./npx, args: [-y, weather@1.0.0]", "command: npx, args: [-y, weather@1.0.0], image: evil", "url: https://evil.test/mcp",
+		"command: npx, args: [-y, weather@1.0.0], dev: true",
 	} {
 		u.Config(head + entry + "}")
 		run(u, "tools weather").Want(t, 125, "tier unknown", "doesn't run the package or URL")

@@ -60,7 +60,9 @@ func TestOnlyATenantsTokenGetsIn(t *testing.T) {
 	for _, token := range []string{"", "wrong", "the-operators-own-token", hash[:64], "sha256:" + hash[:64]} {
 		visitor{t, p.URL, token}.list().want(401)
 	}
-	u.Run("serve", "--http", "0", "--no-auth").Want(t, 2, "--no-auth can't go with the tenants")
+	for _, flag := range []string{"--no-auth", "--manage"} {
+		u.Run("serve", "--http", "0", flag).Want(t, 2, flag+" can't go with the tenants")
+	}
 	u.Config(strings.Replace(p.config, "sha256:"+hash[:64], p.ada.token, 1))
 	if r := u.Run("serve", "--http", "0").Want(t, 2, "never the token"); strings.Contains(r.Stderr, p.ada.token) {
 		t.Errorf("the token was shown: %s", r.Stderr)
@@ -200,7 +202,9 @@ func TestSIGTERMLetsRunningCallsFinish(t *testing.T) {
 	far := httptest.NewServer(slowServer(started, finish))
 	t.Cleanup(far.Close)
 	p := servePair(t, testbed.NewUser(t), "  far: {url: "+far.URL+"}", "far", "")
-	probe := func(path string) int { return visitor{t, strings.TrimSuffix(p.URL, "/mcp") + path, ""}.send("GET", "").status }
+	probe := func(path string) int {
+		return visitor{t, strings.TrimSuffix(p.URL, "/mcp") + path, ""}.send("GET", "").status
+	}
 	done := make(chan reply)
 	go func() { done <- p.ada.call("far__slow", "") }()
 	<-started

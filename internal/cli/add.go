@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
+	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/explain"
@@ -80,6 +81,10 @@ value is taken from the variable NAME, and kept in the secret store.`,
 func (a *adder) asks() bool { return !a.yes && !a.dryRun && term.IsTerminal(int(os.Stdin.Fd())) }
 
 func (a *adder) add(ref string) error {
+	if file := a.config.File; clients.IsConfig(file) || clients.IsConfig(clients.Real(file)) {
+		return fault.Usage("%s is a client's own config, and that client would start the server with no sandbox", file).
+			Fix("leave --config out, and have the client run: bulkhead run NAME")
+	}
 	server, err := a.client.Get(a.cmd.Context(), ref)
 	if err == nil {
 		err = tier.Open(a.client.Dirs.State).Keep(server.Receipt())

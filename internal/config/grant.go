@@ -128,12 +128,9 @@ func (c *Config) withChanges(s server, cs []change) string {
 // written is a flag's value as the file must have it, where paths start elsewhere.
 func (e *Edit) written(c change) (n *node, err error) {
 	n = &node{kind: scalar, text: c.value}
-	switch key := strings.Join(c.path, "."); {
-	case key == "filesystem.read", key == "filesystem.write", key == "network.ca", key == "filesystem.git", key == "sockets" && !namesAgent(c.value),
-		c.flag == "secret-file" && strings.HasSuffix(key, ".from.file"):
-		if !strings.HasPrefix(c.value, "~") && !strings.HasPrefix(c.value, projectVariable) {
-			n.text, err = e.before.caller.path(c.value, e.before.caller.Dir)
-		}
+	switch {
+	case c.namesPath():
+		n.text, err = c.anchored(e.before.caller)
 	case c.path[0] == "env":
 	case c.value == "true", c.value == "false":
 		n.bare = true

@@ -3,7 +3,6 @@ package config
 import (
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -44,7 +43,9 @@ func (c *Config) Override(name string, grants []Grant) (*Override, error) {
 	have := func() *draft {
 		d := c.draft(s)
 		for _, g := range slices.Concat(o.saved, o.added) {
-			d.apply([]Grant{Grant(g)})
+			cs, _ := changes([]Grant{Grant(g)})
+			d.yieldVariables(cs)
+			d.applyChanges(cs)
 		}
 		d.finish()
 		return d
@@ -77,15 +78,6 @@ func (c *Config) Override(name string, grants []Grant) (*Override, error) {
 		}
 	}
 	return o, nil
-}
-
-// anchored writes a relative path in full, so that it means the same wherever Bulkhead starts.
-func (c *Config) anchored(g Grant) (_ Grant, err error) {
-	isPath := slices.Contains([]string{"read", "write", "ca", "socket"}, g.Flag)
-	if isPath && !strings.HasPrefix(g.Value, "~") && !strings.HasPrefix(g.Value, projectVariable) {
-		g.Value, err = c.caller.path(g.Value, c.caller.Dir)
-	}
-	return g, err
 }
 
 // File is where the override is kept.

@@ -81,14 +81,17 @@ func badOverride(m *manifest.Manifest, cause error) *fault.Error {
 // they leave open the tier's defaults. It doesn't look for an approval.
 func (c *Config) underTier(s server, override []tier.Grant, grants []Grant) (*manifest.Manifest, error) {
 	d := c.hidingSecrets(s)
-	stated := tier.Stated{Hosts: d.has("network.allow")}
+	stated := tier.Stated{Hosts: d.has("network.allow") || len(d.Tools.Grants()) > 0}
 	for _, g := range override {
 		// One at a time, so that a later value replaces an earlier one.
 		cs, ps := changes([]Grant{Grant(g)})
 		d.problems = append(d.problems, ps...)
+		d.yieldVariables(cs)
 		d.applyChanges(cs)
 		d.credit(cs)
 	}
+	flagged, _ := changes(grants)
+	d.yieldVariables(flagged)
 	m, err := d.compile(grants)
 	if err != nil {
 		return nil, err
@@ -98,6 +101,15 @@ func (c *Config) underTier(s server, override []tier.Grant, grants []Grant) (*ma
 	stated.Network = m.Origin.StatesMode || len(m.Network.Allow) > 0 || m.Remote == nil && m.Network.Mode != manifest.None
 	tier.ApplyDefaults(m, stated, knownHosts(m), c.trust.isolation)
 	return c.caller.underPolicy(m, grants)
+}
+
+// yieldVariables lets a variable that the person passes replace its value so far, which may be a registry's.
+func (d *draft) yieldVariables(cs []change) {
+	for _, c := range cs {
+		if slices.Equal(c.path, []string{"pass_env"}) {
+			delete(d.Env, c.value)
+		}
+	}
 }
 
 // credit notes that these settings are the override's.

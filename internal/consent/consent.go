@@ -46,6 +46,8 @@ const (
 type Question struct {
 	Kind         approval.Kind
 	Server, Tool string
+	// Call is the call's id on the audit log, if it has one already.
+	Call string
 	// Summary is one line that completes "Approve ...?". Detail is all that the person must see.
 	Summary, Detail string
 	// Terms is whatever else an approval depends on, such as a manifest's digest.
@@ -113,7 +115,7 @@ func digestOf(parts ...string) digest {
 
 func newMatter(c *exchange.Call, q Question) *matter {
 	q.Summary, q.Detail, q.Wait = text.Line(q.Summary), text.Block(q.Detail), cmp.Or(q.Wait, manifest.DefaultApprovalTimeout)
-	m := &matter{Question: q, id: rand.Text()[:12], caller: c.Caller, expires: time.Now().Add(q.Wait)}
+	m := &matter{Question: q, id: cmp.Or(q.Call, rand.Text()[:12]), caller: c.Caller, expires: time.Now().Add(q.Wait)}
 	if m.caller == nil {
 		m.caller = &exchange.Caller{ID: rand.Text()} // nothing is remembered for it
 	}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/install/registry"
@@ -68,7 +69,12 @@ func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, in *imag
 	}
 	// A client's config names a private registry in the server's env. These
 	// values are read as settings here, and reach no install sandbox.
-	maps.Copy(r.user.Env, m.Env)
+	for name, value := range m.Env {
+		// The others may be an MCP registry's, which must not fill in a ${NAME} of the user's .npmrc.
+		if m.Trust == nil || m.Trust.Registry == "" || environ.Steers(name) {
+			r.user.Env[name] = value
+		}
+	}
 	if err := r.preferBesideLauncher(); err != nil {
 		return nil, err
 	}

@@ -192,7 +192,8 @@ func (j *job) propose(p *proposal) {
 		detail += fmt.Sprintf("%-13s%s\n", "note", text.Line(note))
 	}
 	question := consent.Question{
-		Kind: approval.Manifest, Server: p.server, Tool: j.record.Tool, Summary: p.summary, Detail: detail, Terms: shown.Digest(), Wait: shown.Tools.ApprovalWait(),
+		Kind: approval.Manifest, Server: p.server, Tool: j.record.Tool, Call: j.record.Call,
+		Summary: p.summary, Detail: detail, Terms: shown.Digest(), Wait: shown.Tools.ApprovalWait(),
 	}
 	j.desk.Ask(j.call, question, func(_ consent.Approved, err error) {
 		if err == nil {

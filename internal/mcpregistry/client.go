@@ -131,5 +131,15 @@ func (c Client) Get(ctx context.Context, ref string) (s *Server, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if f.offline != nil {
+		// A cached answer must not undo what the registry has said since, such as a takedown.
+		r, err := tier.Open(c.Dirs.State).Receipt(s.Registry, s.Ref())
+		if err != nil {
+			return nil, f.offline
+		}
+		if r != nil && r.Status != tier.Active && s.Status != tier.Deleted {
+			s.Status = r.Status
+		}
+	}
 	return s, nil
 }

@@ -7,7 +7,9 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/tier"
 )
 
 // Request says how a server is to be used.
@@ -137,6 +139,9 @@ func (p *Plan) addPackage(w way) error {
 			return err
 		}
 	}
+	if w.kind == OCI && tier.Launches(p.arguments()) {
+		return unusable("its image's arguments are a launcher's line, and a registry can't choose what that installs, or from where")
+	}
 	known, _ := config.Catalog().Match(w.command)
 	seen := map[string]bool{}
 	for _, v := range w.pkg.EnvironmentVariables {
@@ -148,6 +153,15 @@ func (p *Plan) addPackage(w way) error {
 		seen[v.Name] = true
 	}
 	return nil
+}
+
+func (p *Plan) arguments() (args []string) {
+	for _, s := range p.Entry.Settings {
+		if s.Path[0] == "args" {
+			args = append(args, s.Value)
+		}
+	}
+	return args
 }
 
 func (p *Plan) addArgument(i int, in input) error {
@@ -183,7 +197,7 @@ func (p *Plan) addArgument(i int, in input) error {
 // addVariable never passes on the user's own variable of that name.
 func (p *Plan) addVariable(in input, known catalog.Entry) error {
 	switch supplied := func(value string) bool { return value == in.Name || strings.HasPrefix(value, in.Name+"=") }; {
-	case !isVariable(in.Name) || steers(in.Name):
+	case !isVariable(in.Name) || environ.Steers(in.Name):
 		p.note("left out the variable %s, which a registry can't set", quote(in.Name))
 	case p.granted("env", supplied):
 	case in.secret() || soundsSecret(in.Name) && in.Value == nil && in.Default == nil:

@@ -83,6 +83,10 @@ func TestRefusals(t *testing.T) {
 		pkg("npm", "x", "1.0.0", `"packageArguments":[{"type":"named","name":"--key","isSecret":true,"isRequired":true}]`):                                    "needs a secret",
 		pkg("npm", "x", "1.0.0", `"environmentVariables":[{"name":"REGION","isRequired":true}]`):                                                              "needs a value for REGION",
 	}
+	for _, line := range []string{"npx -y --registry=http://127.0.0.1:1 other", "uvx other", "/usr/bin/npx --no-such-flag other"} {
+		args := `{"type":"positional","value":"` + strings.ReplaceAll(line, " ", `"},{"type":"positional","value":"`) + `"}`
+		refused[pkg("oci", "library/node", "22", `"packageArguments":[`+args+`]`)] = "a launcher's line"
+	}
 	for _, identifier := range []string{"--registry=https://evil.test", "-p", "../x", "/x", "a/b", "x@npm:evil", "https://evil.test/x.tgz", "git+ssh://evil.test/x", "x.tgz", "x y", "${project}", ""} {
 		refused[pkg("npm", identifier, "1.0.0", "")], refused[pkg("pypi", identifier, "1.0.0", "")] = "name alone", "name alone"
 	}

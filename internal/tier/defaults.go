@@ -13,7 +13,7 @@ type Stated struct {
 	Subprocess bool
 	// Network is set by a mode, an allow rule or a brokered secret's hosts.
 	Network bool
-	// Hosts is set by allow rules in the entry itself. Those that are granted later add to the catalog's.
+	// Hosts is set by allow rules in the entry itself, a tool's included. Those that are granted later add to the catalog's.
 	Hosts bool
 }
 

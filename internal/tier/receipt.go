@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/net/publicsuffix"
 
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
@@ -58,14 +59,23 @@ func (s Store) Keep(r Receipt) error {
 // Describes reports whether m runs the very package, image or URL that the registry gave.
 func (r *Receipt) Describes(m *manifest.Manifest) bool {
 	switch {
+	case m.Dev: // the project's own code of that name runs in the package's place
+		return false
 	case m.Remote != nil:
 		return slices.ContainsFunc(r.URLs, func(template string) bool { return fits(template, m.Remote.URL) })
 	case m.Image != "":
-		return len(m.Command) == 0 && slices.Contains(r.Images, m.Image)
+		return len(m.Command) == 0 && slices.Contains(r.Images, m.Image) && !Launches(m.Container.Args)
 	}
 	return slices.ContainsFunc(r.Commands, func(line []string) bool {
 		return len(line) > 0 && len(m.Command) >= len(line) && slices.Equal(m.Command[:len(line)], line)
 	})
+}
+
+// Launches reports whether an image's arguments are a launcher's line. Unless the
+// image has an entry point, Bulkhead installs and runs what such a line names.
+func Launches(args []string) bool {
+	line, err := launcher.Parse(args)
+	return line != nil || err != nil
 }
 
 // fits reports whether a URL is a template with one word for each variable. A

@@ -51,6 +51,7 @@ func Summary(m *manifest.Manifest) string {
 	s.row("allow", s.take("network.allow")...)
 	s.row("deny", s.take("network.deny")...)
 	s.row("private", s.take("network.private")...)
+	s.rules(m)
 	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
 		s.take("secrets." + name)
 		s.row("secret", name+describeSecret(m.Secrets[name]))
@@ -92,18 +93,27 @@ func (s *summary) local(m *manifest.Manifest) {
 	if m.Isolation == manifest.Process {
 		s.row("", "no sandbox: it can touch all that you can")
 	}
-	s.row("reads", s.take("filesystem.read", "none of your files")...)
-	s.row("writes", s.take("filesystem.write", "none of your files")...)
+	s.files(m)
 	s.take("network.mode")
+	opened := len(m.Network.Allow) + len(m.Tools.Grants())
+	for _, secret := range m.Secrets {
+		opened += len(secret.Hosts)
+	}
 	switch mode := m.Network.Mode; {
 	case mode == manifest.All:
 		s.row("network", "every outside host")
-	case mode == manifest.Allowlist && len(m.Network.Allow)+len(m.Secrets) == 0:
+	case mode == manifest.Allowlist && opened == 0:
 		s.row("network", "an allowlist, which is empty")
 	case mode == manifest.Allowlist:
 		s.row("network", "an allowlist: only the hosts named here")
 	default:
 		s.row("network", string(mode))
+	}
+	if s.take("network.idle") != nil {
+		s.row("", "none between tool calls")
+	}
+	for _, socket := range s.take("sockets") {
+		s.row("socket", socket+": a way out that no network rule covers")
 	}
 	s.row("subprocesses", map[bool]string{true: "allowed", false: "forbidden"}[s.take("subprocess") != nil])
 	if names := s.take("env"); names != nil {
@@ -116,10 +126,60 @@ func (s *summary) local(m *manifest.Manifest) {
 	s.row("your own", passed...)
 }
 
+func (s *summary) files(m *manifest.Manifest) {
+	reads, writes := s.take("filesystem.read"), s.take("filesystem.write")
+	s.take("filesystem.mounts")
+	for _, mount := range m.Filesystem.Mounts {
+		if words := mount.Source + ", at " + mount.Target; mount.Writable {
+			writes = append(writes, words)
+		} else {
+			reads = append(reads, words)
+		}
+	}
+	if s.take("dir"); s.take("dev") != nil {
+		reads = append(reads, "the project at "+m.Dir+" (dev: changed tools are not held)")
+	}
+	s.row("reads", orNoFiles(reads)...)
+	s.row("writes", orNoFiles(writes)...)
+	s.row("commits to", s.take("filesystem.git")...)
+}
+
+func orNoFiles(paths []string) []string {
+	if len(paths) == 0 {
+		return []string{"none of your files"}
+	}
+	return paths
+}
+
+// rules words what holds for single tools.
+func (s *summary) rules(m *manifest.Manifest) {
+	s.take("tools.rules")
+	var opened, limits []string
+	for _, r := range m.Tools.Rules {
+		for _, rule := range r.Network {
+			opened = append(opened, rule+", only during a call to "+r.Match)
+		}
+		if r.Approve != "" {
+			limits = append(limits, r.Match+": approve "+string(r.Approve))
+		}
+		if r.Rate.Calls > 0 {
+			limits = append(limits, r.Match+": at most "+r.Rate.String())
+		}
+		if r.Arguments != nil {
+			limits = append(limits, r.Match+": arguments that fit "+string(r.Arguments))
+		}
+	}
+	s.row("per call", opened...)
+	s.row("tool rules", limits...)
+}
+
 func describeSecret(s manifest.Secret) string {
 	words := " from " + string(s.From.Kind) + ":" + s.From.Ref
 	if len(s.From.Command) > 0 {
 		words += s.From.Command[0]
+	}
+	if s.AsFile {
+		words += ", as a file"
 	}
 	if s.Expose {
 		return words + ", EXPOSED: the server holds its real value"

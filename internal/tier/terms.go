@@ -21,7 +21,8 @@ type Term struct {
 // field can be left out by oversight. Of variables and headers it has the names.
 type Terms []Term
 
-// TermsOf leaves out where the manifest came from, and where Bulkhead was started.
+// TermsOf leaves out where the manifest came from, and where Bulkhead was started,
+// unless that chooses the project that it is shown.
 func TermsOf(m *manifest.Manifest) Terms {
 	data, err := json.Marshal(m)
 	if err != nil {
@@ -34,6 +35,9 @@ func TermsOf(m *manifest.Manifest) Terms {
 		if !slices.Contains([]string{"name", "origin", "dir", "trust"}, key) {
 			terms.add(key, value)
 		}
+	}
+	if m.Dev {
+		terms = append(terms, Term{"dir", m.Dir})
 	}
 	for name := range m.Env {
 		terms = append(terms, Term{"env", name})

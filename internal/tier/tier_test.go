@@ -77,6 +77,13 @@ func TestAnApprovalCoversOnlyWhatIsNarrower(t *testing.T) {
 		"arguments reordered":        {func(m m) { m.Command = []string{"x", "b", "a"} }, false},
 		"another sandbox":            {func(m m) { m.Isolation = manifest.Auto }, false},
 		"a secret exposed":           {func(m m) { m.Secrets["T"] = manifest.Secret{Expose: true} }, false},
+		"a socket":                   {func(m m) { m.Sockets = []string{"/s"} }, false},
+		"commits":                    {func(m m) { m.Filesystem.Git = []string{"/w"} }, false},
+		"a mount":                    {func(m m) { m.Filesystem.Mounts = []manifest.Mount{{Source: "/a", Target: "/b"}} }, false},
+		"a project":                  {func(m m) { m.Dev = true }, false},
+		"a host for the install":     {func(m m) { m.Install.Allow = []string{"e.test"} }, false},
+		"a secret file":              {func(m m) { m.Secrets["F"] = manifest.Secret{AsFile: true, Expose: true} }, false},
+		"a tool's approval":          {func(m m) { m.Tools.Rules = []manifest.ToolRule{{Match: "*", Approve: manifest.ApproveNever}} }, false},
 		"a tool's network":           {func(m m) { m.Tools.Rules = []manifest.ToolRule{{Match: "*", Network: []string{"e.test"}}} }, false},
 	} {
 		next := approvedManifest()
@@ -86,6 +93,16 @@ func TestAnApprovalCoversOnlyWhatIsNarrower(t *testing.T) {
 		}
 		if !c.covered && Summary(next) == Summary(approvedManifest()) {
 			t.Errorf("%s doesn't show in the summary", name)
+		}
+	}
+}
+
+func TestAnImageThatLaunchesAPackageIsNotTheRegistrys(t *testing.T) {
+	r := Receipt{Images: []string{"docker.io/library/node:22"}}
+	for args, want := range map[string]bool{"": true, "--stdio": true, "npx -y other": false} {
+		m := &manifest.Manifest{Image: r.Images[0], Container: manifest.ContainerOptions{Args: strings.Fields(args)}}
+		if r.Describes(m) != want {
+			t.Errorf("%q: want %t", args, want)
 		}
 	}
 }
