@@ -43,6 +43,10 @@ func TestAnAgentFindsConnectsAndWidensAServer(t *testing.T) {
 	fetch := `{"url":"` + site.URL + `"}`
 	a.call(name+"__fetch", fetch, "no route")
 	a.call(name+"__spawn", "{}", "no child")
+	a.call(name+"__fetch", `{"url":"https://blocked.test/"}`, "no route")
+	testbed.Eventually(t, "the person is given a command that works", func() bool {
+		return strings.Contains(a.Stderr(), "bulkhead add "+weather+"@1.0.0 --allow blocked.test")
+	})
 	done = a.begin("bulkhead_widen", fmt.Sprintf(`{"server":%q,"reason":"a test","allow":[%q],"subprocess":true}`, name, site.Listener.Addr()))
 	a.person("+ start other programs")("accept")
 	done(`"subprocess":true`)

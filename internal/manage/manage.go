@@ -146,7 +146,9 @@ func (r roster) Names(profile string) ([]string, error) {
 func (r roster) Server(name string, grants ...config.Grant) (m *manifest.Manifest, err error) {
 	c := r.changes[name]
 	if grants = slices.Concat(c.grants, grants); c.entry != nil {
-		m, err = r.config.Try(*c.entry, grants...)
+		if m, err = r.config.Try(*c.entry, grants...); err == nil {
+			m.Origin.Unsaved = true
+		}
 	} else {
 		m, err = r.config.Server(name, grants...)
 	}

@@ -78,6 +78,8 @@ type Origin struct {
 	SecretFiles []string `json:"-"`
 	// StatesMode is set if a person wrote the network mode, rather than leaving the default.
 	StatesMode bool `json:"-"`
+	// Unsaved marks a registry's server that an agent has connected, and that File doesn't hold.
+	Unsaved bool `json:"-"`
 	// Install marks the sandbox of a package's install, which takes no grants.
 	Install bool `json:"-"`
 	// Trial marks a start that only asks a release what it offers. Its home ends with it.
@@ -136,6 +138,9 @@ func (m *Manifest) HowToGrant(flag, value string) string {
 		return "add " + text.Shell(flag, value) + " to the command line"
 	}
 	words := []string{"bulkhead", "grant", m.Name, flag, value}
+	if m.Origin.Unsaved {
+		words[1], words[2] = "add", m.Trust.Registry
+	}
 	if !m.Origin.DefaultFile {
 		words = append(words, "--config", m.Origin.File)
 	}
