@@ -4,7 +4,7 @@ LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build install test test-all lint cross bench soak
+.PHONY: build install test test-all lint cross bench soak fuzz
 
 build:
 	go run ./scripts/install -o bin/bulkhead
@@ -33,6 +33,9 @@ cross:
 
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
+
+fuzz:
+	scripts/fuzz
 
 soak:
 	go test -count=1 -tags full -timeout 25m -v ./e2e/soak -calls 100000

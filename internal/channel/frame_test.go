@@ -27,6 +27,8 @@ func TestSpecSurvivesTheChannel(t *testing.T) {
 func FuzzDecode(f *testing.F) {
 	f.Add(New(Exited, "0").encode())
 	f.Add(Spec{Args: []string{"a"}}.Frame().encode())
+	f.Add(Launch{Threads: 1}.Frame().encode())
+	f.Add(Facts{Files: make([]FileID, 1)}.Frame().encode())
 	f.Add([]byte("\x01\x00\x00\x00\x0a\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if len(data) < headerSize {
@@ -37,6 +39,12 @@ func FuzzDecode(f *testing.F) {
 			return
 		}
 		_, _ = ParseSpec(frame)
+		if launch, err := ParseLaunch(frame); err == nil && min(launch.Threads, launch.WatchMemory, launch.WatchThreads) < 0 {
+			t.Fatalf("a negative limit: %+v", launch)
+		}
+		if facts, err := ParseFacts(frame, 1); err == nil && len(facts.Files) != 1 {
+			t.Fatalf("facts about other files: %+v", facts)
+		}
 		encoded := frame.encode()
 		if again, err := decode(encoded[:headerSize], bytes.NewReader(encoded[headerSize:]), 1<<10); err != nil || !reflect.DeepEqual(again, frame) {
 			t.Fatalf("%v became %v, %v", frame, again, err)

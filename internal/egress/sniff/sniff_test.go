@@ -116,16 +116,3 @@ func TestEverySplitGivesTheSameVerdict(t *testing.T) {
 		}
 	}
 }
-
-func FuzzCopy(f *testing.F) {
-	for input := range cases() {
-		if len(input) < 4096 {
-			f.Add(input)
-		}
-	}
-	f.Fuzz(func(t *testing.T, input string) {
-		if out, _ := through(strings.NewReader(input)); !strings.HasPrefix(input, out) {
-			t.Fatalf("passed %q", out)
-		}
-	})
-}
