@@ -51,7 +51,6 @@ func TestAnotherMachineInstallsTheWholeTree(t *testing.T) {
 	first, mirror := newRegistry(t, a), newRegistry(t, b)
 	a.run("lock").Want(t, 0, "notes: added", "notes 1.0.0")
 	agreed := a.locked()
-	t.Log(agreed)
 	wantWithout(t, agreed, "127.0.0.1", "npm_token", a.Home, runtime.GOARCH)
 	if !strings.Contains(agreed, `"os": ["aix"]`) {
 		t.Fatalf("another platform's package is missing:\n%s", agreed)
@@ -79,7 +78,8 @@ func TestAnotherMachineInstallsTheWholeTree(t *testing.T) {
 	b.clearCache()
 	publishDep(mirror, "1.0.0", "swapped")
 	b.run("install notes").Want(t, 1, "other content", "bulkhead update notes")
-	testbed.WriteFile(t, b.lock, strings.Replace(agreed, `{"name": "notes",`, `{"path": "notes", "name": "dep",`, 1))
+	packages, tree, _ := strings.Cut(agreed, `"tree"`)
+	testbed.WriteFile(t, b.lock, packages+`"tree"`+strings.Replace(tree, `{"name": "notes",`, `{"path": "notes", "name": "dep",`, 1))
 	b.run("install notes").Want(t, 2, "not those that it says were requested")
 
 	a.configure("notes: {command: npx, args: [-y, notes@1.0.0]}")
@@ -126,6 +126,8 @@ func TestUpdateWaitsForAPerson(t *testing.T) {
 		found, _ := filepath.Glob(filepath.Join(m.Bulkhead, "cache", "packages", "*", "*"))
 		return len(found)
 	}
+	running.Send(`{"jsonrpc":"2.0","id":3,"method":"tools/list"}`)
+	running.Expect(`"id":3`, `"Keeps a note"`)
 	if trees() != 2 || !strings.Contains(call("2"), "notes 1.0.0") {
 		t.Fatal("the running server lost its files")
 	}

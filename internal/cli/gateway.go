@@ -72,6 +72,7 @@ func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Ser
 	if m.Builtin != "" {
 		return s.code.Start(ctx, s.host, m)
 	}
+	s.makeOperatorsFolders(m)
 	log, _ := s.logs.LoadOrStore(m.Name, status.NewLog(s.host.Dirs.State, m.Name))
 	server, err := stdio.Start(ctx, s.host, m, tee{log.(io.Writer), s.stderr(m.Name)}, s.ctx.Done())
 	if err != nil {

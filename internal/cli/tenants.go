@@ -17,6 +17,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/tenant"
 	"github.com/bulkhead/bulkhead/internal/transport/endpoint"
@@ -77,6 +78,13 @@ func (g tenantGateway) Apply(cfg *config.Config) error { return g.roster.apply(c
 
 func (g tenantGateway) Status() []status.Server {
 	return append(g.Gateway.Status(), *g.roster.unfit.Load()...)
+}
+
+// makeOperatorsFolders lets the operator's own commands, such as lock, start a server with ${tenant} in a write grant.
+func (s *servers) makeOperatorsFolders(m *manifest.Manifest) {
+	if s.host.Dirs.Tenant == "" && m.Origin.File != "" {
+		tenant.MakeFolders(config.NoTenant, m)
+	}
 }
 
 func addTenantFlag(cmd *cobra.Command) {

@@ -22,6 +22,8 @@ type mover struct {
 	result *updateResult
 	// offers is nil if they are not pinned, or could not be listed.
 	offers pin.Set
+	// tenants have pins of their own for it, which the update outdates.
+	tenants []tenantPins
 }
 
 func (u *updater) move(m *manifest.Manifest, result *updateResult) error {
@@ -105,6 +107,7 @@ func (u *updater) try(staged *install.Update, each *mover, entry *lockfile.Serve
 	if !locksOffers(m) {
 		return "its tools are not pinned", nil
 	}
+	u.makeOperatorsFolders(m) // the trial only reads them
 	host.Dial = func(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {
 		return u.dial(staged.Trying(ctx), m)
 	}
@@ -122,7 +125,10 @@ func (u *updater) try(staged *install.Update, each *mover, entry *lockfile.Serve
 	if each.result.Diff = pin.Diff(agreed, each.offers); each.result.Diff == "" {
 		return "its tools, prompts and instructions are the same", err
 	}
-	return each.result.Diff, err
+	if entry == nil { // else the lock moves them
+		each.tenants = u.tenantsOf(m, seen)
+	}
+	return each.result.Diff + tenantsNote(each.tenants), err
 }
 
 // trialOf is for code that nobody has accepted yet: it can write nowhere,
@@ -168,6 +174,9 @@ func (u *updater) accept(staged *install.Update, movers []*mover, entry *lockfil
 			if err := u.instanceHost().Pins.Accept(each.m, each.offers); err != nil {
 				return err
 			}
+		}
+		for _, t := range each.tenants {
+			t.accept(each.m)
 		}
 		install.Settled(u.host.Dirs, each.m)
 		// A locked server is installed from its new entry, and a baked image takes the server's name.

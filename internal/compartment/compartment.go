@@ -30,6 +30,8 @@ type Host struct {
 	Calls *inflight.Set
 	// Admit, if set, counts each sandbox against a quota.
 	Admit func() (release func(), err error)
+	// Operator is set in a tenant's Host, for work that is done for all tenants.
+	Operator *Host
 }
 
 // Options describe one start.

@@ -76,7 +76,7 @@ func (d *draft) addClaim(value string, writable bool) error {
 	if !path.IsAbs(at) || strings.Contains(at, ":") || text.Line(at) != at {
 		return fmt.Errorf("%s is not a claim and its place, such as notes:/data", quote(value))
 	}
-	name = strings.ReplaceAll(name, tenantVariable, tenantInName(cmp.Or(d.caller.tenant, noTenant)))
+	name = strings.ReplaceAll(name, tenantVariable, tenantInName(cmp.Or(d.caller.tenant, NoTenant)))
 	if err := checkObjectName(name); err != nil {
 		return err
 	}

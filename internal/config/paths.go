@@ -87,7 +87,7 @@ func (c Caller) expand(s string) (string, error) {
 		}
 		s = strings.ReplaceAll(s, projectVariable, project)
 	}
-	return home + strings.ReplaceAll(s, tenantVariable, cmp.Or(c.tenant, noTenant)), nil
+	return home + strings.ReplaceAll(s, tenantVariable, cmp.Or(c.tenant, NoTenant)), nil
 }
 
 // path makes s absolute and clean. A relative one is taken from base.

@@ -17,8 +17,8 @@ import (
 
 const (
 	tenantVariable = "${tenant}"
-	// noTenant is what ${tenant} stands for in the operator's own commands. No tenant can have this name.
-	noTenant    = "_operator"
+	// NoTenant is what ${tenant} stands for in the operator's own commands. No tenant can have this name.
+	NoTenant    = "_operator"
 	maxTenants  = 10_000
 	mostInQuota = 100_000
 	// HashPrefix starts a token's hash in the config.

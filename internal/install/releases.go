@@ -48,7 +48,7 @@ type check struct {
 	Error    string    `json:"error,omitempty"`
 }
 
-func checksFolder(d dirs.Dirs) string { return filepath.Join(d.State, "releases") }
+func checksFolder(d dirs.Dirs) string { return filepath.Join(d.Operator().State, "releases") }
 
 // readCheck returns the zero value for a file that it can't use, which the next check replaces.
 func readCheck(file string) (c check) {
@@ -99,11 +99,13 @@ func Watch(host compartment.Host, m *manifest.Manifest) {
 	if line, _ := launcher.Parse(m.Command); line == nil {
 		return
 	}
+	// It outlives a tenant's gateway, and is no part of its quota or its calls.
+	host = *cmp.Or(host.Operator, &host)
 	key := host.Dirs.State + "\x00" + m.Name
 	if _, already := watched.Swap(key, m); already {
 		return
 	}
-	host.Notify = func(string) {}
+	host.Notify, host.Calls = func(string) {}, nil
 	var look func()
 	look = func() {
 		latest, _ := watched.Load(key)

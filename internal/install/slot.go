@@ -62,7 +62,8 @@ type command struct {
 }
 
 // slot is the place of one install. Its files are in the cache and its record
-// in the state, so that clearing the cache does not change a version.
+// in the state, so that clearing the cache does not change a version. Both are
+// the operator's: a tenant with a record of its own would sweep the others' trees.
 //
 // A tree is built where it will stay, as installers write its path into it.
 // Whatever the record does not name, and no process uses, is a leftover.
@@ -71,7 +72,7 @@ type slot struct {
 }
 
 func newSlot(d dirs.Dirs, key string) slot {
-	return slot{folder: filepath.Join(d.Packages(), key), file: filepath.Join(d.State, "installs", key+".json")}
+	return slot{folder: filepath.Join(d.Packages(), key), file: filepath.Join(d.Operator().State, "installs", key+".json")}
 }
 
 // variant is another slot for the same line.

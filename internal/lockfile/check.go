@@ -31,10 +31,15 @@ func (s Server) Check() error {
 			return flawed(pkg.Name, "lacks a plain name, version, or hash or commit")
 		}
 	}
+	placed := map[string]bool{}
 	for _, d := range p.Tree {
 		if err := d.check(); err != nil {
 			return err
 		}
+		if placed[d.Place()] {
+			return flawed(d.Name, "is listed twice in one place, as when both sides of a merge conflict are kept")
+		}
+		placed[d.Place()] = true
 	}
 	return nil
 }

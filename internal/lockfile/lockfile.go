@@ -103,6 +103,9 @@ func parse(path, content string) (*File, error) {
 	if err != nil {
 		return nil, unparsed(path, content, err)
 	}
+	if err := keyTwice(content); err != nil {
+		return nil, bad(path, "%w", err).Fix("keep one of the two, then run: bulkhead lock")
+	}
 	if f.Version != version || f.Servers == nil {
 		return nil, bad(path, "it lacks its version or its servers")
 	}

@@ -61,17 +61,29 @@ func TestDamageIsNamed(t *testing.T) {
 		"# ours\n" + lock:                     "line 1 is not JSON",
 		with(`  "servers"`, "<<<<<<< HEAD\n"): "line 3 is the marker of a merge conflict",
 		with(`: 1,`, `: 2, "more": true,`):    "newer Bulkhead",
-		with(`"install"`, `"instal"`):         `unknown field "instal"`,
-		with(dep+`"integrity": "`+hash+`", `, dep):       "has no hash",
-		with(dep, `"version": "file:/etc", `):            "plain name, path or version",
-		with(dep, dep+`"path": "../x", `):                "plain name, path or version",
-		with(dep, dep+`"url": "file:///x", `):            "not a plain URL",
-		with(dep, dep+`"url": "https://u:p@h.test/x", `): "without credentials",
-		with(dep, dep+`"marker": "a\n--index-url x", `):  "malformed marker",
+		with(`"notes": {`, `"notes": {"requested": "program"},`+"\n"+`"notes": {`): `line 5 has "notes" a second time`,
+		with(dep, dep+`"Version": "3.0.0", `):                                      `has "Version" a second time`,
+		with(`"name": "@acme/dep"`, `"name": "notes"`):                             "notes is listed twice",
+		with(`"install"`, `"instal"`):                                              `unknown field "instal"`,
+		with(dep+`"integrity": "`+hash+`", `, dep):                                 "has no hash",
+		with(dep, `"version": "file:/etc", `):                                      "plain name, path or version",
+		with(dep, dep+`"path": "../x", `):                                          "plain name, path or version",
+		with(dep, dep+`"url": "file:///x", `):                                      "not a plain URL",
+		with(dep, dep+`"url": "https://u:p@h.test/x", `):                           "without credentials",
+		with(dep, dep+`"marker": "a\n--index-url x", `):                            "malformed marker",
 	} {
 		if _, err := parse("lock", content); err == nil || !strings.Contains(err.Error(), want) || fault.From(err).Remedy == "" {
 			t.Errorf("%v, want %q", err, want)
 		}
+	}
+}
+
+func TestNamesMayDifferByCaseAlone(t *testing.T) {
+	s := sample()
+	s.Offers, s.Install.Tree[0].Dependencies = json.RawMessage(`[{"a": 1, "A": 2}]`), map[string]string{"JSONStream": "1", "jsonstream": "1"}
+	data, _ := (&File{Version: version, Servers: map[string]Server{"notes": s, "Notes": s}}).Encode()
+	if _, err := parse("lock", string(data)); err != nil {
+		t.Fatal(err)
 	}
 }
 

@@ -145,6 +145,20 @@ func TestALockWinsOverAFirstSightAndWheneverItChanges(t *testing.T) {
 	}
 }
 
+func TestAnUpdateLeavesARunningServerItsPins(t *testing.T) {
+	a, b, c := tool(`"x":"a"`), tool(`"x":"b"`), tool(`"x":"c"`)
+	store := Store{State: t.TempDir()}
+	running := open(t, store)
+	testbed.Must(t, running.First(a, Tool))
+	testbed.Must(t, store.Accept(server, b))
+	if running.Refresh(); running.Check(a) != nil || running.Check(b) != nil || running.Check(c) == nil {
+		t.Error("a running server should have its own pins and the new ones, and no more")
+	}
+	if open(t, store).Check(a) == nil {
+		t.Error("the next start has the old pins too")
+	}
+}
+
 func TestWhoseThePinsAre(t *testing.T) {
 	one, other := t.TempDir(), t.TempDir()
 	for _, dir := range []string{one, other} {

@@ -21,6 +21,8 @@ type Pins struct {
 	version int
 	info    os.FileInfo // of the file, when it was last read again
 	filed   Set
+	// outgoing was pinned for this process until an update or a lock moved the next start on.
+	outgoing Set
 }
 
 // Open reads a server's pins.
@@ -38,7 +40,12 @@ func (s Store) Open(m *manifest.Manifest) (*Pins, error) {
 	return p, nil
 }
 
-func (p *Pins) use(stored pinned) { p.pinned, p.index, p.digest = stored, stored.Items.index(), "" }
+func (p *Pins) use(stored pinned) {
+	if !stored.Replaced.Equal(p.pinned.Replaced) {
+		p.outgoing = p.outgoing.Plus(p.pinned.Items)
+	}
+	p.pinned, p.index, p.digest = stored, slices.Concat(stored.Items, p.outgoing).index(), ""
+}
 
 // Seen reports whether the first sight of a kind is over.
 func (p *Pins) Seen(kind Kind) bool {
@@ -104,6 +111,8 @@ func (p *Pins) refresh() {
 	if stored, err := p.files.read(); err == nil && len(stored.Seen) > 0 && stored.Items.Digest() != p.pinned.Items.Digest() {
 		p.version++
 		p.use(stored)
+	} else if err == nil {
+		p.pinned.Replaced = stored.Replaced // by the same pins, so a later approval is not taken for it
 	}
 	p.info = now
 }

@@ -39,12 +39,14 @@ type pinned struct {
 	// Seen lists the kinds whose first sight is over.
 	Seen []Kind `json:"seen"`
 	// Lock is the digest of the set last taken from a lock file.
-	Lock  string `json:"lock,omitempty"`
-	Items Set    `json:"pins"`
+	Lock string `json:"lock,omitempty"`
+	// Replaced is when an update or a lock last took the place of all the pins.
+	Replaced time.Time `json:"replaced,omitzero"`
+	Items    Set       `json:"pins"`
 }
 
 func whole(set Set, lock string) pinned {
-	return pinned{Seen: []Kind{Instructions, Prompt, Tool}, Lock: lock, Items: set.Sorted()}
+	return pinned{Seen: []Kind{Instructions, Prompt, Tool}, Lock: lock, Replaced: time.Now().UTC(), Items: set.Sorted()}
 }
 
 // sound is false for damage that would pass for a first sight yet to come.

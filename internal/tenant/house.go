@@ -169,6 +169,7 @@ func (h *House) hostOf(id identity) (compartment.Host, *meter) {
 // HostOf gives a tenant its own state folder, and puts its name on all that is said of it.
 func HostOf(operator compartment.Host, name string) compartment.Host {
 	host := operator
+	host.Operator = &operator
 	host.Dirs, host.Audit = operator.Dirs.ForTenant(name), stamped{operator.Audit, name}
 	host.Notify = func(message string) { operator.Notify("tenant " + name + ": " + message) }
 	return host
