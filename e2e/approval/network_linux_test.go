@@ -25,6 +25,10 @@ func configureErrand(t *testing.T, u *testbed.User, lines ...string) {
 	testbed.Tool(t, "node")
 	source, err := os.ReadFile("testdata/errand.js")
 	testbed.Must(t, err)
+	if testbed.GivenCluster() != nil { // a pod sees no file of ours
+		configure(u, "node", append(lines, fmt.Sprintf("args: [-e, %q]", source))...)
+		return
+	}
 	script := testbed.WriteFile(t, filepath.Join(u.Dir, "server", "errand.js"), string(source))
 	configure(u, "node", append(lines, "args: ["+script+"]", "filesystem: {read: ["+filepath.Dir(script)+"]}")...)
 }

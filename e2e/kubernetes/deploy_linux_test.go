@@ -19,14 +19,15 @@ import (
 
 const sandboxes = "bulkhead-sandboxes"
 
-// worker is an MCP server whose tool reports progress, waits, and says who it is.
+// worker is an MCP server whose tool reports progress, waits for a file, and says who it is.
 const worker = `require("readline").createInterface({input: process.stdin}).on("line", line => {
   const m = JSON.parse(line), send = rest => console.log(JSON.stringify({jsonrpc: "2.0", ...rest})), reply = result => send({id: m.id, result});
   if (m.method == "initialize") reply({protocolVersion: "2025-11-25", capabilities: {tools: {}}, serverInfo: {name: "w", version: "1"}});
   else if (m.method == "tools/list") reply({tools: [{name: "work", inputSchema: {type: "object"}}]});
   else if (m.method == "tools/call") {
     send({method: "notifications/progress", params: {progressToken: m.params._meta.progressToken, progress: 1}});
-    setTimeout(() => reply({content: [{type: "text", text: "done as " + process.getuid()}]}), m.params.arguments.ms);
+    const wait = () => require("fs").existsSync(m.params.arguments.until) ? reply({content: [{type: "text", text: "done as " + process.getuid()}]}) : setTimeout(wait, 50);
+    wait();
   } else if (m.id !== undefined) send({id: m.id, error: {code: -32601, message: "no"}});
 })`
 
@@ -48,8 +49,9 @@ kubernetes: {namespace: %s, fence: init-container}
 servers:
   worker: {isolation: kubernetes, image: %s, command: node, args: [-e, %s]}
   by-policy: {isolation: kubernetes, image: %[2]s, command: node, args: [-e, %[3]s], kubernetes: {fence: network-policy}}
-profiles: {staff: [worker, by-policy]}
-tenants: {%s: {profile: staff, tokens: {main: "sha256:%x"}}}
+  code: {isolation: kubernetes, image: %[2]s, builtin: code}
+profiles: {staff: [worker, by-policy, code]}
+tenants: {%[4]s: {profile: staff, tokens: {main: "sha256:%[5]x"}}}
 `, sandboxes, testbed.PodImage, script, tenant, sha256.Sum256([]byte(tokenOf(tenant)))))
 	}
 	return dir
@@ -95,9 +97,17 @@ func (r *replica) post(message string, begun func()) (status int, body string) {
 	return response.StatusCode, string(first) + string(rest)
 }
 
-func (r *replica) work(server string, ms int, begun func()) string {
+func (r *replica) probe(path string) int {
 	r.Helper()
-	_, body := r.post(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"%s__work","arguments":{"ms":%d},"_meta":{"progressToken":"p"}}}`, server, ms), begun)
+	response, err := r.client.Get("http://" + r.name + ":8080" + path)
+	testbed.Must(r, err)
+	response.Body.Close()
+	return response.StatusCode
+}
+
+func (r *replica) work(server, until string, begun func()) string {
+	r.Helper()
+	_, body := r.post(fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"%s__work","arguments":{"until":%q},"_meta":{"progressToken":"p"}}}`, server, until), begun)
 	return body
 }
 
@@ -109,8 +119,16 @@ func TestTheShippedManifestsRunAGatewayThatStartsPods(t *testing.T) {
 	}
 	w.cluster.Run(t, "apply", "--server-side", "--kustomize", w.overlay("init-container", "ann", "bob"))
 	w.cluster.Run(t, "apply", "--server-side", "--dry-run=server", "--kustomize", w.overlay("base"))
+	t.Cleanup(func() {
+		for _, query := range []string{"get events", "logs --selector=app.kubernetes.io/name=bulkhead --tail=40"} {
+			if t.Failed() {
+				t.Log(testbed.Finish(t, w.cluster.Command(strings.Fields(query+" --namespace=bulkhead")...)).Stdout)
+			}
+		}
+	})
 	w.cluster.Run(t, "rollout", "status", "statefulset/bulkhead", "--namespace=bulkhead", "--timeout=3m")
 	w.checkAccount()
+	w.police(sandboxes)
 
 	nothing := func() {}
 	for tenant, known := range map[string]bool{"ann": false, "bob": true} {
@@ -122,17 +140,21 @@ func TestTheShippedManifestsRunAGatewayThatStartsPods(t *testing.T) {
 	ann := w.replica("bulkhead-0", "ann")
 	ann.post(testbed.Initialize, nothing)
 	ann.post(testbed.Initialized, nothing)
-	if result := ann.work("worker", 0, nothing); !strings.Contains(result, "done as 65534") {
-		t.Fatalf("%s\n%s", result, w.cluster.Run(t, "logs", "bulkhead-0", "--namespace=bulkhead"))
+	if result := ann.work("worker", "/", nothing); !strings.Contains(result, "done as 65534") {
+		t.Fatal(result)
 	}
-	// This takes every right that the default fence needs.
-	if result := ann.work("by-policy", 0, nothing); !strings.Contains(result, "doesn't enforce it") {
+	// This takes the shipped policy, and every right that the default fence needs.
+	if result := ann.work("by-policy", "/", nothing); !strings.Contains(result, "done as") {
 		t.Errorf("behind the policy: %s", result)
+	}
+	const code = `{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"code__execute_code","arguments":{"language":"shell","code":"id -u","timeoutMs":60000}}}`
+	if _, result := ann.post(code, nothing); !strings.Contains(result, `"stdout":"10001\n"`) {
+		t.Errorf("code gave %s", result)
 	}
 
 	pod := w.onlyPod(sandboxes, "worker")
 	w.cluster.Run(t, "delete", pod, "--namespace", sandboxes)
-	if result := ann.work("worker", 0, nothing); !strings.Contains(result, "done as") || w.onlyPod(sandboxes, "worker") == pod {
+	if result := ann.work("worker", "/", nothing); !strings.Contains(result, "done as") || w.onlyPod(sandboxes, "worker") == pod {
 		t.Errorf("after its pod was deleted: %s", result)
 	}
 
@@ -142,11 +164,20 @@ func TestTheShippedManifestsRunAGatewayThatStartsPods(t *testing.T) {
 			status, _ := ann.post(`{"jsonrpc":"2.0","id":2,"method":"ping"}`, nothing)
 			return status == http.StatusServiceUnavailable
 		})
+		if status := ann.probe("/readyz"); status != http.StatusServiceUnavailable {
+			t.Errorf("/readyz gives %d during the drain", status)
+		}
+		if status := ann.probe("/healthz"); status != http.StatusOK {
+			t.Errorf("/healthz gives %d during the drain", status)
+		}
+		w.inside(sandboxes, w.onlyPod(sandboxes, "worker"), "touch", "/tmp/go").Want(t, 0)
 	}
-	if result := ann.work("worker", 12_000, scaleDown); !strings.Contains(result, "done as") {
+	if result := ann.work("worker", "/tmp/go", scaleDown); !strings.Contains(result, "done as") {
 		t.Errorf("a call that ran at SIGTERM gave %s", result)
 	}
-	w.awaitNoPods(sandboxes, "worker")
+	for _, server := range []string{"worker", "by-policy", "code"} {
+		w.awaitNoPods(sandboxes, server)
+	}
 }
 
 // checkAccount shows what the gateway's account can't do.

@@ -5,6 +5,7 @@ package kubernetes
 import (
 	"encoding/json"
 	"fmt"
+	"net"
 	"os"
 	"os/exec"
 	"slices"
@@ -20,20 +21,15 @@ var waiter = []string{"sh", "-c", "echo up; exec cat"}
 
 func TestTheSuitesNetworkCasesPassOnTheInitContainerFence(t *testing.T) {
 	w := newWorld(t)
-	for pkg, cases := range map[string][]string{
-		"confinement": {"TestOnlyAllowedHostsAreReached", "TestNoUDPLeaves", "TestNoNameLeaksThroughDNS", "TestHostLoopback",
-			"TestServersPortsAreNotTheHosts", "TestUDPOnLoopbackStaysInside", "TestAbstractSockets"},
-		"network": {"TestTheProxyInsideFollowsTheSameRules", "TestARunningServerFollowsGrantsAndEdits"},
-	} {
-		t.Run(pkg, func(t *testing.T) {
-			t.Parallel()
-			cmd := exec.Command("go", "test", "-tags=full", "-vet=off", "-count=1", "-v", "-parallel=4", "-run=^("+strings.Join(cases, "|")+")$", "./e2e/"+pkg)
-			cmd.Dir, cmd.Env = testbed.Root(t), append(os.Environ(), w.cluster.Variable())
-			result := testbed.Finish(t, cmd)
-			for _, name := range cases {
-				result.Want(t, 0, "--- PASS: "+name+"/kubernetes ")
-			}
-		})
+	cases := []string{"TestOnlyAllowedHostsAreReached", "TestNoUDPLeaves", "TestNoNameLeaksThroughDNS", "TestHostLoopback",
+		"TestServersPortsAreNotTheHosts", "TestUDPOnLoopbackStaysInside", "TestAbstractSockets",
+		"TestTheProxyInsideFollowsTheSameRules", "TestARunningServerFollowsGrantsAndEdits", "TestAToolsRulesAreOpenOnlyDuringItsCalls"}
+	cmd := exec.Command("go", "test", "-tags=full", "-vet=off", "-count=1", "-v", "-parallel=4", "-run=^("+strings.Join(cases, "|")+")$",
+		"./e2e/confinement", "./e2e/network", "./e2e/approval")
+	cmd.Dir, cmd.Env = testbed.Root(t), append(os.Environ(), w.cluster.Variable())
+	result := testbed.Finish(t, cmd)
+	for _, name := range cases {
+		result.Want(t, 0, "--- PASS: "+name+"/kubernetes ")
 	}
 }
 
@@ -58,9 +54,26 @@ func TestAnUnenforcedPolicyIsDetectedAndRefused(t *testing.T) {
 	}
 }
 
-func TestATargetThatIsDownProvesNothing(t *testing.T) {
+// On this cluster nothing is fenced, yet every connection after the first fails.
+func TestATargetThatGoesDownProvesNothing(t *testing.T) {
 	w := newWorld(t)
-	w.User.Run(policyArgs(restricted, "--kubernetes probe="+testbed.NodeAddr+":9", "true")...).Want(t, 125, "can't reach "+testbed.NodeAddr+":9 even before it is fenced")
+	var l net.Listener
+	testbed.Must(t, w.cluster.OnNode(t, func() (err error) { l, err = net.Listen("tcp", testbed.NodeAddr+":0"); return err }))
+	first := make(chan net.Conn, 1)
+	go func() {
+		conn, _ := l.Accept()
+		l.Close()
+		first <- conn
+	}()
+	target := l.Addr().String()
+	result := w.User.Run(policyArgs(restricted, "--kubernetes probe="+target, "true")...)
+	l.Close()
+	conn := <-first
+	if conn == nil {
+		t.Fatalf("the pod never reached the target: %+v", result)
+	}
+	conn.Close()
+	result.Want(t, 125, "can't reach "+target+" even with its fence lifted")
 }
 
 func TestAnEnforcedPolicyIsProvenUnderPodSecurityRestricted(t *testing.T) {

@@ -19,11 +19,13 @@ func TestWhatACommandFindsInItsPod(t *testing.T) {
 	w.cluster.Import(t, image, testbed.Rootfs{Files: map[string]string{"/app/bin/tool": "#!/bin/sh\necho tool in $PWD"}},
 		testbed.ImageConfig{User: "0", WorkingDir: "/app", Env: []string{"PATH=/app/bin:/bin", "A=image", "B=image"}, Entrypoint: []string{"false"}})
 	w.cluster.Apply(t, "{apiVersion: v1, kind: Service, metadata: {name: neighbour, namespace: unplugged}, spec: {ports: [{port: 80}]}}")
-	result := w.User.Run("exec", "--isolation=kubernetes", "--kubernetes=namespace="+unplugged, "--kubernetes=fence=init-container", "--image", image, "--env=B=given", "--", "sh", "-c", `
+	result := w.User.Run("exec", "--isolation=kubernetes", "--kubernetes=namespace="+unplugged, "--kubernetes=fence=init-container", "--image", image, "--env=B=given",
+		"--secret-file=KEY="+testbed.WriteFile(t, w.Home+"/key", "six words that are a key"), "--", "sh", "-c", `
+		echo key of $(wc -w <$KEY) in $(stat -fc %T $KEY); echo more >>$KEY || echo key is kept
 		tool; echo uid $(id -u); env; cat /proc/self/status /proc/self/mounts
 		touch /app/x || echo root is closed; touch ~/x /tmp/x /dev/shm/x && echo home is open; rm /.bulkhead/guest || echo guest is kept
 		cat /proc/[0-9]*/cmdline | tr '\0' ' ' | grep -c 'pod-1 [r]elay'; echo complaint >&2; exit 7`).
-		Want(t, 7, "tool in /app", "uid 65534", "A=image", "B=given", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "root is closed", "home is open", "guest is kept\n0\n")
+		Want(t, 7, "key of 6 in tmpfs\nkey is kept", "tool in /app", "uid 65534", "A=image", "B=given", "CapBnd:\t0000000000000000", "NoNewPrivs:\t1", "root is closed", "home is open", "guest is kept\n0\n")
 	for _, absent := range []string{"serviceaccount", "KUBERNETES_", "NEIGHBOUR_", "KUBECONFIG", "complaint"} {
 		if strings.Contains(result.Stdout, absent) {
 			t.Errorf("the output holds %s:\n%s", absent, result.Stdout)

@@ -52,7 +52,7 @@ func TestARealServerAnswersFromAPodWithATokenThatItNeverHolds(t *testing.T) {
 	const (
 		image, pkg = "localhost/github:test", "@modelcontextprotocol/server-github"
 		token      = "ghp_0123456789canary0123456789canary0123"
-		word       = "a-word-for-the-server"
+		word, key  = "a-word-for-the-server", "a-key-in-a-file"
 	)
 	modules := testbed.NPM(t, "servers")
 	w := newWorld(t)
@@ -86,8 +86,8 @@ servers:
     command: npx
     args: [-y, "%s@2025.4.8", %s]
     env: {SETTING: %[4]s}
-    secrets: {GITHUB_PERSONAL_ACCESS_TOKEN: {hosts: [api.github.com]}}
-`, unplugged, image, pkg, word))
+    secrets: {GITHUB_PERSONAL_ACCESS_TOKEN: {hosts: [api.github.com]}, KEY: {from: "file:%s", as_file: true}}
+`, unplugged, image, pkg, word, testbed.WriteFile(t, w.Home+"/key", key)))
 	talk := testbed.NewTalk(t, w.Command("serve"))
 	talk.Open()
 	search := func(id, query string) string {
@@ -117,7 +117,7 @@ servers:
 	if !strings.Contains(told, "exec\x00--stdin") {
 		t.Errorf("kubectl's command line was not found: %s", told)
 	}
-	for _, private := range []string{"ghp_", word, pkg, "CERTIFICATE", "SETTING"} {
+	for _, private := range []string{"ghp_", word, key, pkg, "CERTIFICATE", "SETTING"} {
 		if strings.Contains(told, private) {
 			t.Errorf("%s is in the pod's spec or on a command line", private)
 		}
@@ -133,14 +133,31 @@ servers:
 	w.awaitNoPods(unplugged, "github")
 }
 
-func TestCodeRunsInAPod(t *testing.T) {
+func TestEachPieceOfCodeRunsInAPodOfItsOwn(t *testing.T) {
 	w := newWorld(t)
 	talk := testbed.NewTalk(t, w.Command(append([]string{"code"}, testbed.PodFlags()...)...))
 	talk.Open()
-	talk.Send(`{"jsonrpc":"2.0","id":"run","method":"tools/call","params":{"name":"execute_code","arguments":{"language":"shell","timeoutMs":60000,` +
-		`"code":"id -u; pwd; head -c 40000000 /dev/zero >big; wc -c <big; node -p 6*7"}}}`)
-	if result := talk.Expect(`"id":"run"`); !strings.Contains(result, `"stdout":"10001\n/app/scratch\n33554432\n42\n"`) || !strings.Contains(result, `"isolation":"kubernetes"`) {
-		t.Error(result)
+	run := func(code, want string) (network string) {
+		t.Helper()
+		talk.Send(fmt.Sprintf(`{"jsonrpc":"2.0","id":"run","method":"tools/call","params":{"name":"execute_code","arguments":{"language":"shell","timeoutMs":60000,"workspace":"w","code":%q}}}`,
+			code+"; cat /sys/class/net/eth0/address >&2"))
+		var answer struct {
+			Result struct {
+				StructuredContent struct{ Stdout, Stderr, Isolation string }
+			}
+		}
+		line := talk.Expect(`"id":"run"`)
+		testbed.Must(t, json.Unmarshal([]byte(line), &answer))
+		got := answer.Result.StructuredContent
+		lines := strings.Fields(got.Stderr)
+		if got.Stdout != want || got.Isolation != "kubernetes" || len(lines) == 0 {
+			t.Fatal(line)
+		}
+		return lines[len(lines)-1]
+	}
+	first := run("id -u; pwd; head -c 40000000 /dev/zero >big; wc -c <big; rm big; node -p 6*7 | tee kept /tmp/lost", "10001\n/app/scratch\n33554432\n42\n")
+	if second := run("cat kept; ls /tmp", "42\n"); second == first {
+		t.Errorf("both ran in the pod whose link is %s", first)
 	}
 	talk.End()
 	w.awaitNoPods(unplugged, "code")

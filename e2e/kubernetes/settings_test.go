@@ -79,3 +79,17 @@ servers:
 		t.Error(out)
 	}
 }
+
+func TestANamedKubeconfigIsHiddenFromOtherServers(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("it needs the native sandbox")
+	}
+	u := offline(t)
+	for _, name := range []string{"for-all", "for-one", "plain"} {
+		testbed.WriteFile(t, u.Dir+"/"+name, "in "+name)
+	}
+	u.Config("kubernetes: {kubeconfig: " + u.Dir + "/for-all}\nservers:\n  s: {isolation: kubernetes, command: sh, kubernetes: {kubeconfig: " + u.Dir + "/for-one}}\n")
+	if out := u.Run("exec", "--read", ".", "--", "/bin/cat", "for-all", "for-one", "plain"); out.Stdout != "in plain" {
+		t.Errorf("%+v", out)
+	}
+}

@@ -159,29 +159,32 @@ func (w *world) police(namespace string) {
 	})
 	go func() {
 		defer close(done)
-		for changes, fenced := json.NewDecoder(out), map[string]bool{"": true}; ; {
+		var selector map[string]string
+		for changes, fenced := json.NewDecoder(out), map[string]bool{}; ; {
 			var pod struct {
-				Metadata struct{ Name string }
+				Metadata struct{ Labels map[string]string }
 				Status   struct{ PodIP string }
 			}
 			if changes.Decode(&pod) != nil {
 				return
 			}
-			if fenced[pod.Status.PodIP] {
+			for selector == nil && w.Context().Err() == nil {
+				labels, _ := w.cluster.Command("get", "networkpolicy/bulkhead-deny-all", "--namespace", namespace, "--output=jsonpath={.spec.podSelector.matchLabels}").Output()
+				_ = json.Unmarshal(labels, &selector)
+			}
+			selected, address := true, pod.Status.PodIP
+			for key, value := range selector {
+				selected = selected && pod.Metadata.Labels[key] == value
+			}
+			if address == "" || fenced[address] == selected {
 				continue
 			}
-			// Only describe turns a selector into words that get takes.
-			policy, _ := w.cluster.Command("describe", "networkpolicies", "--namespace", namespace).Output()
-			_, selector, found := strings.Cut(string(policy), "PodSelector:")
-			if !found {
-				continue
+			change, hole := netlink.RouteDel, &netlink.Route{Dst: netlink.NewIPNet(net.ParseIP(address)), Type: unix.RTN_BLACKHOLE}
+			if fenced[address] = selected; selected {
+				change = netlink.RouteReplace
 			}
-			selected, _ := w.cluster.Command("get", "pods", "--namespace", namespace, "--output=name", "--selector", strings.Fields(selector)[0]).Output()
-			if fenced[pod.Status.PodIP] = strings.Contains(string(selected), pod.Metadata.Name); fenced[pod.Status.PodIP] {
-				hole := &netlink.Route{Dst: netlink.NewIPNet(net.ParseIP(pod.Status.PodIP)), Type: unix.RTN_BLACKHOLE}
-				if err := w.cluster.OnNode(w, func() error { return netlink.RouteReplace(hole) }); err != nil {
-					w.Error(err)
-				}
+			if err := w.cluster.OnNode(w, func() error { return change(hole) }); err != nil {
+				w.Error(err)
 			}
 		}
 	}()

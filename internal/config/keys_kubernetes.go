@@ -24,7 +24,13 @@ const (
 
 func kubernetesKeys() []key {
 	return []key{
-		{"kubernetes.kubeconfig", one, local, func(d *draft, _, value string) (err error) { d.Kubernetes.Kubeconfig, err = d.path(value); return err }},
+		{"kubernetes.kubeconfig", one, local, func(d *draft, _, value string) (err error) {
+			// It holds the cluster's credentials, and can name a program for kubectl to run.
+			if d.Kubernetes.Kubeconfig, err = d.path(value); err == nil {
+				d.Origin.SecretFiles = append(d.Origin.SecretFiles, d.Kubernetes.Kubeconfig)
+			}
+			return err
+		}},
 		{"kubernetes.context", one, local, into(func(d *draft) *string { return &d.Kubernetes.Context }, parseContext)},
 		{"kubernetes.namespace", one, local, into(func(d *draft) *string { return &d.Kubernetes.Namespace }, parseNamespace)},
 		{"kubernetes.guest_image", one, local, into(func(d *draft) *string { return &d.Kubernetes.GuestImage }, parseImage)},
@@ -124,7 +130,7 @@ func (c *Config) readKubernetes(ps *problems, top *pair) {
 	for _, p := range slices.Concat(d.problems, d.situational) {
 		ps.add(p.line, "%s", strings.TrimPrefix(p.text, kubernetesKey+"."))
 	}
-	c.cluster = d.Kubernetes
+	c.cluster, c.secretFiles = d.Kubernetes, append(c.secretFiles, d.Origin.SecretFiles...)
 	c.cluster.PullSecrets = slices.Clip(c.cluster.PullSecrets)
 }
 

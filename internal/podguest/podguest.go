@@ -21,7 +21,7 @@ const (
 	Prepare = "prepare"
 	// Unplug installs the guest, and takes the pod's network down.
 	Unplug = "unplug"
-	// Prove reaches a target, and then waits for that to fail. Its argument is the target, or empty.
+	// Prove finds a target cut off, then reachable, then cut off again. Its argument is the target, or empty.
 	Prove = "prove"
 	// Hold keeps a container up for one Relay.
 	Hold = "hold"
@@ -41,8 +41,8 @@ const (
 	GuestPath = Folder + "/guest"
 )
 
-// The words of Prove, each on a line with the target after it. The gateway
-// answers Reached and Cut with an empty line; the rest are failures.
+// The words of Prove, each on a line with the target after it. A proof is Cut, Reached
+// and Cut, each of which the gateway answers with an empty line. The rest are failures.
 const (
 	Reached     = "reached"
 	Cut         = "cut"

@@ -7,39 +7,71 @@ import (
 	"os"
 	"path"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
-func TestOnlyALastingCutAfterAControlIsProof(t *testing.T) {
-	// Each letter is one connection: it succeeds, fails, or fails as the target hangs up. The last one repeats.
-	for script, want := range map[string]string{
-		"sf": "reached cut", "ffsssf": "reached cut", "f": "unreachable", "s": "reached open", "sffsffs": "reached open", "shf": "reached left",
+// network plays the gateway, the cluster and the target for a prover.
+type network struct {
+	// connects is asked for each connection, counted from 1.
+	connects func(n *network) bool
+
+	mu      sync.Mutex
+	said    []string
+	dials   int
+	control net.Conn
+}
+
+// fenced is what a cluster that enforces the policy would do.
+func (n *network) fenced() bool { return len(n.said) != 1 }
+
+func (n *network) Write(line []byte) (int, error) {
+	n.said = append(n.said, strings.Fields(string(line))[0])
+	return len(line), nil
+}
+
+func (n *network) dial(time.Duration) (net.Conn, error) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if n.dials++; !n.connects(n) {
+		return nil, errors.New("no answer")
+	}
+	ours, theirs := net.Pipe()
+	n.control = theirs
+	return ours, nil
+}
+
+func TestOnlyATargetThatComesAndGoesWithTheFenceIsProof(t *testing.T) {
+	const proof = "cut reached cut"
+	for name, c := range map[string]struct {
+		connects func(n *network) bool
+		want     string
+	}{
+		"enforced":                           {func(n *network) bool { return !n.fenced() }, proof},
+		"enforced late":                      {func(n *network) bool { return !n.fenced() || n.dials < 3 }, proof},
+		"not enforced":                       {func(*network) bool { return true }, "open"},
+		"not enforced, and the target down":  {func(*network) bool { return false }, "cut unreachable"},
+		"a target that takes one connection": {func(n *network) bool { return n.dials == 1 }, "cut unreachable"},
+		"a service with one endpoint in ten": {func(n *network) bool { return n.dials%10 == 0 }, "open"},
+		"a network that came up late":        {func(n *network) bool { return len(n.said) > 0 }, "cut reached open"},
+		"a target that ends after the control": {func(n *network) bool {
+			if len(n.said) == 2 {
+				n.control.Close()
+			}
+			return !n.fenced()
+		}, "cut reached left"},
 	} {
-		t.Run(script, func(t *testing.T) {
+		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			var control net.Conn
-			rest := script
-			p := prover{"target", map[bool]time.Duration{true: time.Minute, false: 300 * time.Millisecond}[strings.HasSuffix(want, "cut")], func(time.Duration) (net.Conn, error) {
-				step := rest[0]
-				if len(rest) > 1 {
-					rest = rest[1:]
-				}
-				if step == 'h' {
-					control.Close()
-				}
-				if step != 's' {
-					return nil, errors.New("no answer")
-				}
-				ours, theirs := net.Pipe()
-				control = theirs
-				return ours, nil
-			}}
-			var said strings.Builder
-			err := p.prove(strings.NewReader("\n\n"), &said)
-			if got := strings.TrimSpace(strings.ReplaceAll(said.String(), "target\n", "")); got != want || (err == nil) != (want == "reached cut") {
+			n, settling := &network{connects: c.connects}, 300*time.Millisecond
+			if c.want == proof {
+				settling = time.Minute
+			}
+			err := prover{"target", settling, n.dial}.prove(strings.NewReader("\n\n\n"), n)
+			if got := strings.Join(n.said, " "); got != c.want || (err == nil) != (c.want == proof) {
 				t.Errorf("it said %q, and returned %v", got, err)
 			}
 		})
@@ -47,15 +79,9 @@ func TestOnlyALastingCutAfterAControlIsProof(t *testing.T) {
 }
 
 func TestAProofThatNoGatewayHearsFails(t *testing.T) {
-	dials := 0
-	p := prover{"target", time.Minute, func(time.Duration) (net.Conn, error) {
-		if dials++; dials > 1 {
-			return nil, errors.New("no answer")
-		}
-		conn, _ := net.Pipe()
-		return conn, nil
-	}}
-	if err := p.prove(strings.NewReader("\n"), io.Discard); !errors.Is(err, io.EOF) {
+	t.Parallel()
+	n := &network{connects: func(n *network) bool { return !n.fenced() }}
+	if err := (prover{"target", time.Minute, n.dial}).prove(strings.NewReader("\n\n"), n); !errors.Is(err, io.EOF) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -8,21 +8,25 @@ import (
 	"io"
 	"net"
 	"os"
+	"sync"
+	"sync/atomic"
 	"time"
 )
 
 const (
 	// settling is how long a cluster's network may take to apply a change, either way.
 	settling = 10 * time.Second
-	// misses is how many connections in a row must fail.
-	misses = 3
-	// Each gets this long, or a few times as long as the control took.
+	// rounds is how many tries in a row must fail. Each after the first is a volley
+	// of connections, since a service with one dead endpoint fails some by chance.
+	rounds, volley = 3, 12
+	// A connection gets this long, or a few times as long as the control took.
 	shortestDial = 300 * time.Millisecond
 	pause        = 100 * time.Millisecond
 )
 
-// prover shows that a pod is cut off. The pod is its own control: it reaches
-// the target first, and the gateway then puts it under the policy.
+// prover shows that a pod is cut off. The pod is its own control: the gateway
+// lifts the policy from it and puts it back, and the target must come and go with
+// that. One that merely fails after the control would look like a fence.
 type prover struct {
 	target   string
 	settling time.Duration
@@ -44,6 +48,12 @@ func (p prover) prove(in io.Reader, out io.Writer) error {
 			return errors.New("the fence is not proven")
 		}
 		_, err := gateway.ReadString('\n')
+		return err
+	}
+	if !p.cutOff(shortestDial) {
+		return say(StillOpen)
+	}
+	if err := say(Cut); err != nil {
 		return err
 	}
 	control, took := p.reach()
@@ -82,15 +92,33 @@ func (p prover) reach() (net.Conn, time.Duration) {
 }
 
 func (p prover) cutOff(timeout time.Duration) bool {
-	for missed, deadline := 0, time.Now().Add(p.settling); missed < misses; time.Sleep(pause) {
-		conn, err := p.dial(timeout)
-		if missed++; err != nil {
-			continue
+	for missed, deadline := 0, time.Now().Add(p.settling); missed < rounds; {
+		connections := volley
+		if missed == 0 {
+			connections = 1
 		}
-		conn.Close()
-		if missed = 0; time.Now().After(deadline) {
-			return false
+		next := time.After(pause)
+		if missed++; p.anyConnects(connections, timeout) {
+			if missed = 0; time.Now().After(deadline) {
+				return false
+			}
 		}
+		<-next
 	}
 	return true
+}
+
+func (p prover) anyConnects(connections int, timeout time.Duration) bool {
+	var connected atomic.Bool
+	var all sync.WaitGroup
+	for range connections {
+		all.Go(func() {
+			if conn, err := p.dial(timeout); err == nil {
+				connected.Store(true)
+				conn.Close()
+			}
+		})
+	}
+	all.Wait()
+	return connected.Load()
 }

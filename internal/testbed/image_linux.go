@@ -2,6 +2,7 @@ package testbed
 
 import (
 	"archive/tar"
+	"debug/elf"
 	"io"
 	"io/fs"
 	"os"
@@ -119,6 +120,18 @@ func (a archive) file(place, from string) {
 
 func (a archive) program(place, from string) {
 	a.file(place, from)
+	// ldd doesn't name the loader of a program that has one and no libraries.
+	if binary, err := elf.Open(from); err == nil {
+		defer binary.Close()
+		for _, segment := range binary.Progs {
+			if segment.Type == elf.PT_INTERP {
+				name, err := io.ReadAll(segment.Open())
+				Must(a.t, err)
+				loader := strings.TrimRight(string(name), "\x00")
+				a.file(loader, loader)
+			}
+		}
+	}
 	libraries, _ := exec.Command("ldd", from).Output() // it fails on a static program
 	for _, word := range strings.Fields(string(libraries)) {
 		if filepath.IsAbs(word) {

@@ -31,7 +31,7 @@ func TestWhatAdmissionChangesIsRefused(t *testing.T) {
 		{`"hostNetwork":false`, `"hostNetwork":true`, "spec.hostNetwork"},
 		{`"add":[]`, `"add":["NET_RAW"]`, "capabilities.add"},
 		{`"runtimeClassName":"kata",`, ``, "spec.runtimeClassName"},
-		{`"bulkhead.fence":"pending",`, ``, "metadata.labels.bulkhead.fence"},
+		{`"bulkhead.fence":"closed",`, ``, "metadata.labels.bulkhead.fence"},
 		{`"automountServiceAccountToken":false`, `"automountServiceAccountToken":true`, "automountServiceAccountToken"},
 	} {
 		err := checkAdmitted(sent, []byte(strings.Replace(string(sent), c.from, c.to, 1)))

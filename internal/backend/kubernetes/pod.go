@@ -39,9 +39,9 @@ func describePod(name, gateway string, spec backend.Spec) fields {
 	volumes, mounts := describeVolumes(spec.View)
 	user := chooseUser(m)
 
-	prepare, fence := helper(m, prepareContainer, podguest.Prepare), fencePending
+	prepare := helper(m, prepareContainer, podguest.Prepare)
 	if k.Fence == manifest.FenceInitContainer {
-		prepare, fence = helper(m, prepareContainer, podguest.Unplug), fenceClosed
+		prepare = helper(m, prepareContainer, podguest.Unplug)
 		// A capability reaches only a process of uid 0.
 		privileges := restricted(0)
 		privileges["capabilities"] = fields{"drop": []any{"ALL"}, "add": []any{"NET_ADMIN"}}
@@ -86,7 +86,7 @@ func describePod(name, gateway string, spec backend.Spec) fields {
 	}
 	return fields{"apiVersion": "v1", "kind": "Pod", "spec": pod, "metadata": metadata{
 		Name: name,
-		Labels: map[string]string{"app.kubernetes.io/managed-by": "bulkhead", serverLabel: labelValue(m.Name), gatewayLabel: gateway, fenceLabel: fence,
+		Labels: map[string]string{"app.kubernetes.io/managed-by": "bulkhead", serverLabel: labelValue(m.Name), gatewayLabel: gateway, fenceLabel: fenceClosed,
 			"sidecar.istio.io/inject": "false"},
 		Annotations: map[string]string{"linkerd.io/inject": "disabled"},
 	}}

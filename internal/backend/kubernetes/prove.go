@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"maps"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend/attach"
@@ -16,11 +15,9 @@ import (
 
 const useInitContainer = "set kubernetes.fence: init-container, in a namespace exempt from Pod Security restricted"
 
-// prove puts the pod under the NetworkPolicy, and lets its init container end
-// only if that cuts it off. Until then no container of the server's image exists.
+// prove lets the init container end only if the NetworkPolicy, and nothing else,
+// cuts the pod off. Until then no container of the server's image exists.
 func (r *run) prove(ctx context.Context, w *watch, labels map[string]string) error {
-	labels = maps.Clone(labels)
-	labels[fenceLabel] = fenceClosed
 	if err := r.client.ensurePolicy(ctx, labels); err != nil {
 		return err
 	}
@@ -33,23 +30,22 @@ func (r *run) prove(ctx context.Context, w *watch, labels map[string]string) err
 	}
 	defer context.AfterFunc(ctx, func() { prover.Close() })()
 	lines := bufio.NewReader(io.LimitReader(prover, 4<<10))
-	hear := func(want string) error {
+	// step waits for a word, and sets the fence's label, if one is given, before the prover goes on.
+	step := func(want, fence string) error {
 		line, err := lines.ReadString('\n')
 		if word, target, _ := strings.Cut(line, " "); err == nil && word != want {
 			return unproven(word, oneLine(target))
 		}
+		if err == nil && fence != "" {
+			_, err = r.client.output(ctx, nil, "patch", "pod", r.name, "--type=merge", fmt.Sprintf(`--patch={"metadata":{"labels":{%q:%q}}}`, fenceLabel, fence))
+		}
+		if err == nil {
+			_, err = io.WriteString(prover, "\n")
+		}
 		return err
 	}
-	goOn := func() error {
-		_, err := io.WriteString(prover, "\n")
-		return err
-	}
-	closeFence := func() error {
-		_, err := r.client.output(ctx, nil, "patch", "pod", r.name, "--type=merge", fmt.Sprintf(`--patch={"metadata":{"labels":{%q:%q}}}`, fenceLabel, fenceClosed))
-		return err
-	}
-	for _, step := range []func() error{func() error { return hear(podguest.Reached) }, closeFence, goOn, func() error { return hear(podguest.Cut) }, goOn} {
-		if err = step(); err != nil {
+	for _, s := range []struct{ want, fence string }{{podguest.Cut, fencePending}, {podguest.Reached, fenceClosed}, {podguest.Cut, ""}} {
+		if err = step(s.want, s.fence); err != nil {
 			break
 		}
 	}
@@ -66,7 +62,7 @@ func unproven(word, target string) error {
 		return fault.NoSandbox("fence_not_enforced", "this cluster accepts a deny-all NetworkPolicy and doesn't enforce it: the pod still reaches %s", target).
 			Fix("install a network plugin that enforces policies; or %s", useInitContainer)
 	case podguest.Unreachable:
-		return fault.NoSandbox("fence_not_proven", "the pod can't reach %s even before it is fenced, so not reaching it afterwards would prove nothing", target).
+		return fault.NoSandbox("fence_not_proven", "the pod can't reach %s even with its fence lifted, so not reaching it proves nothing", target).
 			Fix("let pods with the label %s=%s reach it, or name an address that they can in kubernetes.probe; or %s", fenceLabel, fencePending, useInitContainer)
 	case podguest.TargetLeft:
 		return fault.NoSandbox("fence_not_proven", "%s hung up while the fence was tried, so not reaching it proves nothing", target).

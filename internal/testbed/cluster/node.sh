@@ -81,7 +81,7 @@ await() { until "$@" >/dev/null 2>&1; do sleep 0.3; done; }
 start containerd --config containerd.toml
 start etcd --data-dir /var/lib/etcd --listen-client-urls http://127.0.0.1:2379 --advertise-client-urls http://127.0.0.1:2379
 start kube-apiserver --etcd-servers http://127.0.0.1:2379 --cert-dir "$dir" --secure-port 443 --advertise-address 10.96.0.1 \
-	--service-cluster-ip-range 10.96.0.0/24 --token-auth-file tokens.csv --authorization-mode RBAC --kubelet-preferred-address-types Hostname \
+	--service-cluster-ip-range 10.96.0.0/24 --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged --kubelet-preferred-address-types Hostname \
 	--service-account-issuer https://10.96.0.1 --service-account-key-file accounts.pem --service-account-signing-key-file accounts.pem
 await test -s apiserver.key
 await kubectl get --raw /readyz
