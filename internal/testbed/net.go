@@ -28,6 +28,7 @@ type Net struct {
 	// Backend is set by OnEachBackend.
 	Backend Backend
 	use     func(*User)
+	ownEtc  bool
 	// far runs a function in the test hosts' network namespace, with addr assigned there.
 	far func(addr netip.Addr, do func() error) error
 

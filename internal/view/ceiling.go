@@ -3,6 +3,7 @@ package view
 import (
 	"cmp"
 	"os"
+	"path/filepath"
 )
 
 // underCeiling holds a grant, by its real path, to the machine policy.
@@ -44,6 +45,14 @@ func (p *planner) socketsUnderCeiling(named, real string) error {
 }
 
 func (p *planner) installed(real string) bool {
-	packages, err := trace(p.Dirs.Packages())
-	return err == nil && within(real, packages.real)
+	cache, err := trace(filepath.Dir(p.Dirs.Packages()))
+	return err == nil && within(real, filepath.Join(cache.real, filepath.Base(p.Dirs.Packages())))
+}
+
+// homeUnderCeiling takes a private home that is a symlink for a grant of where it leads.
+func (p *planner) homeUnderCeiling(named, real string) error {
+	if p.Policy == nil || named == real {
+		return nil
+	}
+	return p.Policy.Write.Admit("the private home", named, real)
 }

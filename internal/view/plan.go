@@ -120,6 +120,9 @@ func (p *planner) addHome() (string, error) {
 		return home, nil
 	}
 	r, err := makeDir(filepath.Join(homes, p.Home))
+	if err == nil {
+		err = p.homeUnderCeiling(filepath.Join(homes, p.Home), r.real)
+	}
 	if err != nil {
 		return "", err
 	}
