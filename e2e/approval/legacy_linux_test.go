@@ -43,6 +43,7 @@ func TestEachCallIsPutToThePerson(t *testing.T) {
 	c.Expect("notifications/cancelled")
 	respond(t, c, asked, accept)
 	wantApprovals(t, u, free+1, "asked approved "+strings.Repeat("asked declined ", 4)+"asked cancelled")
+	u.Run("audit").Want(t, 0, "echo  approved  through the client", "echo  declined  through the client", "tool_result  echo  ok")
 }
 
 func TestAModelCannotApproveItself(t *testing.T) {

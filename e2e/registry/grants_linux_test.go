@@ -54,11 +54,12 @@ func TestASummaryWordsEveryKindOfGrant(t *testing.T) {
 	t.Parallel()
 	u := testbed.NewUser(t)
 	u.Config(puppet(t, `trust: unknown, dev: true, sockets: [/run/app.sock], filesystem: {git: [/srv/repo]}, network: {idle: none},
-    tools: {rules: {act: {approve: once, rate: 2/h, network: [a.test]}}}`))
+    tools: {approval_timeout: 90s, rate: 9/min, rules: {act: {approve: once, rate: 2/h, network: [a.test]}}}`))
 	here := moveTo(t, u, "here")
 	shown := run(u, "approve p --yes").Want(t, 0, "reads        the project at "+here, "commits to   /srv/repo", "socket       /run/app.sock: a way out",
-		"none between tool calls", "a.test, only during a call to act", "act: approve once", "act: at most 2 calls an hour")
-	lacks(t, shown.Stdout, "none of your files", "which is empty", "also  ")
+		"none between tool calls", "a.test, only during a call to act", "act: approve once", "act: at most 2 calls an hour",
+		"all together: at most 9 calls a minute", "tools.approval_timeout: 1m30s")
+	lacks(t, shown.Stdout, "none of your files", "which is empty", "tools.rules")
 }
 
 func TestAnApprovalOfDevIsForOneProject(t *testing.T) {

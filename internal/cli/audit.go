@@ -97,6 +97,9 @@ func auditWords(look style.Style, e audit.Entry) string {
 		when = t.Local().Format("2006-01-02 15:04:05.000")
 	}
 	words := []string{when, strings.Trim(e.Tenant+"/"+e.Server, "/"), string(e.Event), e.Tool, e.Target, e.Secret}
+	if e.Event == audit.Approval || e.Event == audit.ToolResult { // their outcome is in the code alone
+		words = append(words, e.Code)
+	}
 	if e.Count > 1 {
 		words = append(words, fmt.Sprintf("(%d times)", e.Count))
 	}

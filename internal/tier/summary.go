@@ -5,7 +5,9 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -58,10 +60,18 @@ func Summary(m *manifest.Manifest) string {
 	}
 	for _, t := range s.terms {
 		if !s.shown[t.Key] {
-			s.row("also", t.Key+": "+t.Value)
+			s.row("also", t.inWords())
 		}
 	}
 	return s.String()
+}
+
+// inWords spells out a duration, which a term holds in nanoseconds.
+func (t Term) inWords() string {
+	if n, err := strconv.ParseInt(t.Value, 10, 64); err == nil && strings.HasSuffix(t.Key, "timeout") {
+		return t.Key + ": " + time.Duration(n).String()
+	}
+	return t.Key + ": " + t.Value
 }
 
 func (s *summary) remote(m *manifest.Manifest) {
@@ -168,6 +178,9 @@ func (s *summary) rules(m *manifest.Manifest) {
 		if r.Arguments != nil {
 			limits = append(limits, r.Match+": arguments that fit "+string(r.Arguments))
 		}
+	}
+	if s.take("tools.rate.calls"); s.take("tools.rate.per") != nil {
+		limits = append(limits, "all together: at most "+m.Tools.Rate.String())
 	}
 	s.row("per call", opened...)
 	s.row("tool rules", limits...)
