@@ -4,13 +4,16 @@ LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
-.PHONY: build install test test-all lint cross bench soak fuzz
+.PHONY: build install dist test test-all lint cross bench soak fuzz
 
 build:
 	go run ./scripts/install -o bin/bulkhead
 
 install:
 	go run ./scripts/install
+
+dist:
+	scripts/dist
 
 # The tests run a binary that they build, which Go's test cache can't see: hence -count=1.
 test:

@@ -34,6 +34,7 @@ func TestMachine(t *testing.T) {
 	t.Run("user without the cpu controller", session.withoutCPU)
 	t.Run("network", session.network)
 	t.Run("AppArmor", session.appArmor)
+	t.Run("packaged AppArmor profile", session.packagedProfile)
 }
 
 // login opens a session as sshd would, which also starts the user's manager.

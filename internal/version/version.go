@@ -3,8 +3,14 @@ package version
 
 import "runtime/debug"
 
-// String is the module's version as the Go toolchain recorded it, else "devel".
+// stamped is set by the linker in a release's builds.
+var stamped string
+
+// String is the release's version, or the module's as the Go toolchain recorded it, else "devel".
 func String() string {
+	if stamped != "" {
+		return stamped
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

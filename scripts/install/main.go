@@ -3,6 +3,7 @@
 //
 //	go run ./scripts/install            # as go install would
 //	go run ./scripts/install -o FILE    # as go build would, for -os if that is given
+//	go run ./scripts/install -guests    # only the guests, for a later build with -tags guests
 package main
 
 import (
@@ -22,8 +23,15 @@ const (
 func main() {
 	output := flag.String("o", "", "write the binary to `FILE`, rather than install it")
 	system := flag.String("os", runtime.GOOS, "build for `SYSTEM`")
+	guestsOnly := flag.Bool("guests", false, "build only the Linux guests, and leave them in "+builds)
 	flag.Parse()
-	if err := build(*output, *system); err != nil {
+	var err error
+	if *guestsOnly {
+		err = buildGuests()
+	} else {
+		err = build(*output, *system)
+	}
+	if err != nil {
 		fmt.Fprintln(os.Stderr, "install:", err)
 		os.Exit(1)
 	}
@@ -36,15 +44,22 @@ func build(output, system string) error {
 	}
 	if system != "linux" {
 		defer os.RemoveAll(builds)
-		for _, arch := range []string{"amd64", "arm64"} {
-			guest := filepath.Join(builds, "linux-"+arch)
-			if err := run([]string{"GOOS=linux", "GOARCH=" + arch}, "build", "-ldflags=-s -w", "-o", guest, command); err != nil {
-				return err
-			}
+		if err := buildGuests(); err != nil {
+			return err
 		}
 		args = append(args, "-tags", "guests")
 	}
 	return run([]string{"GOOS=" + system}, append(args, command)...)
+}
+
+func buildGuests() error {
+	for _, arch := range []string{"amd64", "arm64"} {
+		guest := filepath.Join(builds, "linux-"+arch)
+		if err := run([]string{"GOOS=linux", "GOARCH=" + arch}, "build", "-ldflags=-s -w", "-o", guest, command); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func run(env []string, args ...string) error {

@@ -1,0 +1,2 @@
+// Package dist tests the archive, the packages and go install, each outside the checkout.
+package dist
