@@ -65,6 +65,7 @@ func TestAnotherMachineInstallsTheWholeTree(t *testing.T) {
 	a.wantLocked(agreed)
 
 	testbed.WriteFile(t, b.lock, agreed)
+	b.run("update --all --check").Want(t, 0, "notes: available: notes 2.0.0")
 	b.run("call note {} notes").Want(t, 0, "notes 1.0.0 with dep 1.0.0")
 	b.run("lock --check").Want(t, 0, "is up to date")
 	b.run("lock").Want(t, 0, "notes: unchanged")

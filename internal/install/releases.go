@@ -135,8 +135,12 @@ func checkReleases(ctx context.Context, host compartment.Host, m *manifest.Manif
 	if r == nil {
 		return nil, err
 	}
-	// An install counts as a look.
 	rec, err := r.onRecord()
+	if rec == nil && err == nil && now && r.locked != nil {
+		rec = &record{} // a fresh checkout, which has only the lock
+		rec.setPin(r.locked)
+	}
+	// An install counts as a look.
 	if rec == nil || len(rec.Packages) != len(r.line.Packages) || recent(rec.Time) {
 		return nil, err
 	}
