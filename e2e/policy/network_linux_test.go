@@ -99,6 +99,24 @@ func TestAnInstallStaysUnderTheCeiling(t *testing.T) {
 	w.refused("exec --allow "+u.Host+" -- true", "ceilings.network.allow")
 }
 
+func TestAddStaysUnderTheCeiling(t *testing.T) {
+	w := newWorld(t)
+	if w == nil {
+		return
+	}
+	registry := testbed.NewMCPRegistry(t, testbed.RegistryOptions{})
+	registry.Publish("io.github.acme/weather", "1.0.0", testbed.NPMPackage("weather", "1.0.0", ""))
+	add := "add io.github.acme/weather --yes --registry " + registry.URL
+	const ceilings = v1 + "ceilings:\n  network: {allow: [api.example.test]}\n"
+	w.Policy(ceilings)
+	if w.Run(strings.Fields(add)...).Want(t, 1, "ceilings.network.allow"); len(registry.Requests()) > 0 {
+		t.Errorf("the registry got %v", registry.Requests())
+	}
+	w.Policy(ceilings + "  install: {allow: ['" + strings.TrimPrefix(registry.URL, "http://") + "']}\n")
+	w.refused(add+" --allow other.test", "ceilings.network.allow")
+	w.passes(add+" --allow api.example.test", "added")
+}
+
 func TestThePublicPackagesAreBound(t *testing.T) {
 	w := newWorld(t)
 	if w == nil {

@@ -83,7 +83,7 @@ func TestSharedServers(t *testing.T) {
 		return
 	}
 	token := testbed.WriteFile(t, w.folder("ok")+"/token", "0123456789abcdef")
-	w.Policy(v1 + "ceilings: {network: {allow: ['*.example.test']}}\nservers:\n" + w.entry("wiki") +
+	w.Policy(v1 + "ceilings: {network: {allow: ['*.example.test']}, pin: required}\nservers:\n" + w.entry("wiki") +
 		"    secrets: {TOKEN: {from: 'file:" + token + "', hosts: [wiki.example.test]}}\n")
 	w.passes("call look {} wiki", "RAN")
 	w.passes("explain wiki --allow api.example.test", "secrets.TOKEN.hosts wiki.example.test, from the machine policy",
@@ -95,6 +95,9 @@ func TestSharedServers(t *testing.T) {
 
 	file := w.Config("servers:\n" + w.entry("own") + "profiles: {work: [wiki], home: [own]}\n")
 	w.passes("explain own", "filesystem.read "+w.folder("ok")+", from "+file)
+	if r := w.passes("lock --yes", "own: added"); strings.Contains(r.Stdout, "wiki") {
+		t.Errorf("a shared server is locked: %s", r.Stdout)
+	}
 	for flags, want := range map[string][2]bool{"": {true, true}, "--profile work": {false, true}, "--profile home": {true, false}} {
 		c := testbed.NewTalk(t, w.Command(strings.Fields("serve "+flags)...))
 		c.Open()

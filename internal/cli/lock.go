@@ -83,6 +83,7 @@ func (l *locker) remedy() string {
 
 func (l *locker) run() ([]lockResult, error) {
 	names, err := l.cfg.Names("")
+	names = slices.DeleteFunc(names, l.cfg.Shared) // a lock goes to machines with other policies
 	if err == nil {
 		l.file, err = lockfile.Read(l.path())
 	}

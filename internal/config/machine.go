@@ -140,6 +140,12 @@ func (c *Config) sharedNamed(name string) (server, bool) {
 	return servers[i], true
 }
 
+// Shared reports whether a name is that of one of the machine policy's servers.
+func (c *Config) Shared(name string) bool {
+	_, ok := c.sharedNamed(name)
+	return ok
+}
+
 // withShared adds the policy's servers to a list of names.
 func (c *Config) withShared(names []string, profile string) []string {
 	for _, s := range c.caller.shared().servers {
@@ -161,7 +167,8 @@ func (c *Config) sharedServer(s server, grants []Grant) (*manifest.Manifest, err
 		}
 	}
 	d := c.caller.shared().hidingSecrets(s)
-	d.Origin.Shared, d.Origin.SecretFiles = true, slices.Concat(d.Origin.SecretFiles, c.secretFiles)
+	d.Origin.Shared, d.Origin.DefaultFile = true, true // it is found without --config
+	d.Origin.SecretFiles = slices.Concat(d.Origin.SecretFiles, c.secretFiles)
 	if filepath.IsAbs(c.File) && !c.missing {
 		d.Origin.SecretFiles = append(d.Origin.SecretFiles, c.File)
 	}

@@ -68,7 +68,7 @@ const BuiltinCode = "code"
 type Origin struct {
 	// File is the config file that names the server; empty for a command line.
 	File string `json:"file,omitempty"`
-	// DefaultFile is set if File is the one that applies without --config.
+	// DefaultFile is set if File applies without --config.
 	DefaultFile bool `json:"-"`
 	// Named is set if a person chose Name. Else it is derived from the command.
 	Named bool `json:"named"`
