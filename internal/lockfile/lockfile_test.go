@@ -51,7 +51,7 @@ func TestEncodingIsReadableAndComesBack(t *testing.T) {
 
 func TestDamageIsNamed(t *testing.T) {
 	lock := encoded(t)
-	with := func(old, new string) string { return strings.Replace(lock, old, new, 1) }
+	with := func(old, other string) string { return strings.Replace(lock, old, other, 1) }
 	dep := `"version": "2.0.0", `
 	for content, want := range map[string]string{
 		"":                                    "it is empty",
