@@ -43,37 +43,43 @@ tier's defaults, which explain shows and --reset removes.`,
 		if err != nil {
 			return err
 		}
-		if o := (overrider{cmd, cfg, args[0], yes, asJSON}); reset {
-			return o.reset()
-		} else if cfg.Tiered(args[0]) {
-			return o.grant(flags.grants)
+		if reset {
+			return overrider{cmd, cfg, args[0], yes, asJSON}.reset()
 		}
-		edit, err := cfg.Grant(args[0], flags.grants)
-		if err != nil {
-			return err
-		}
-		subject := text.Line(args[0] + " in " + cfg.File)
-		report := subject + " has that already\n"
-		if len(edit.Changes) > 0 {
-			list := listChanges(edit.Changes)
-			report = "changed " + subject + ":\n" + list
-			if !yes {
-				if err := confirm(subject + ":\n" + list + "Make this change?"); err != nil {
-					return err
-				}
-				report = "changed " + subject + "\n"
-			}
-			if err := edit.Save(cmd.Context()); err != nil {
-				return err
-			}
-		}
-		if asJSON {
-			return printJSON(cmd.OutOrStdout(), map[string]any{"server": args[0], "file": cfg.File, "changes": edit.Changes})
-		}
-		_, err = fmt.Fprint(cmd.OutOrStdout(), report)
-		return err
+		return grant(cmd, cfg, args[0], flags.grants, yes, asJSON)
 	}
 	return cmd
+}
+
+// grant shows a change to a server of the config, asks unless told yes, and saves it.
+func grant(cmd *cobra.Command, cfg *config.Config, name string, grants []config.Grant, yes, asJSON bool) error {
+	if cfg.Tiered(name) {
+		return overrider{cmd, cfg, name, yes, asJSON}.grant(grants)
+	}
+	edit, err := cfg.Grant(name, grants)
+	if err != nil {
+		return err
+	}
+	subject := text.Line(name + " in " + cfg.File)
+	report := subject + " has that already\n"
+	if len(edit.Changes) > 0 {
+		list := listChanges(edit.Changes)
+		report = "changed " + subject + ":\n" + list
+		if !yes {
+			if err := confirm(subject + ":\n" + list + "Make this change?"); err != nil {
+				return err
+			}
+			report = "changed " + subject + "\n"
+		}
+		if err := edit.Save(cmd.Context()); err != nil {
+			return err
+		}
+	}
+	if asJSON {
+		return printJSON(cmd.OutOrStdout(), map[string]any{"server": name, "file": cfg.File, "changes": edit.Changes})
+	}
+	_, err = fmt.Fprint(cmd.OutOrStdout(), report)
+	return err
 }
 
 func listChanges(changes []config.Change) string {

@@ -23,6 +23,8 @@ func rootCommand() *cobra.Command {
 		codeCommand(),
 		execCommand(),
 		importCommand(),
+		learnCommand(),
+		draftCommand(),
 		installCommand(),
 		updateCommand(),
 		lockCommand(),

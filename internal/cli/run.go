@@ -3,6 +3,8 @@ package cli
 import (
 	"context"
 	"errors"
+	"io"
+	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -50,6 +52,9 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 	if err != nil {
 		return refuse(ctx, http, err)
 	}
+	if l := flags.lesson; l != nil {
+		s.host.Witness, s.stderr = l, func(string) io.Writer { return tee{l, os.Stderr} }
+	}
 	g, err := gateway.One(ctx, s.instanceHost(), m)
 	if err != nil {
 		return refuse(ctx, http, err)
@@ -58,6 +63,9 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 	if live.config != nil {
 		go live.follow(ctx, func(cfg *config.Config) error {
 			next, err := cfg.Server(m.Name, flags.grants...)
+			if err == nil && flags.lesson != nil {
+				next, err = flags.widen(cfg, next, nil)
+			}
 			if err == nil {
 				g.Update([]*manifest.Manifest{next})
 			}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/learn"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -18,6 +19,8 @@ type serverFlags struct {
 	grants []config.Grant
 	// loaded is the config that the server was named from, if it was.
 	loaded *config.Config
+	// lesson is set under `learn`.
+	lesson *learn.Lesson
 }
 
 // errEmptyConfig keeps --config "$UNSET" from meaning the user's own config.

@@ -32,6 +32,8 @@ type Host struct {
 	Admit func() (release func(), err error)
 	// Operator is set in a tenant's Host, for work that is done for all tenants.
 	Operator *Host
+	// Witness, if set, follows each sandbox but an install's.
+	Witness Witness
 }
 
 // Options describe one start.
@@ -100,6 +102,9 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 			close(c.done)
 		}
 	}()
+	if m.Origin.Install {
+		c.host.Witness = nil
+	}
 	if host.Admit != nil {
 		release, err := host.Admit()
 		if err != nil {

@@ -74,8 +74,11 @@ func (c *Compartment) OfferedRoot(uri string) {
 	c.sayOnce("the client's root " + text.Line(path) + " is not granted, so the server can't see it\n  " + text.Line(remedy))
 }
 
-// Failed looks through a server's answer for git's complaint at a read-only .git.
+// Failed shows a server's answer to the witness, and looks through it for git's complaint at a read-only .git.
 func (c *Compartment) Failed(answer string) {
+	if w := c.host.Witness; w != nil {
+		w.Failed(c.Mask(answer))
+	}
 	if !strings.Contains(strings.ToLower(answer), "read-only file system") || !strings.Contains(answer, ".git") && !strings.Contains(answer, "object") {
 		return
 	}

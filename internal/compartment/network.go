@@ -23,7 +23,7 @@ type network struct {
 // openNetwork adds the variables that the way out needs to env.
 func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*network, error) {
 	gate, err := egress.New(egress.Config{Manifest: m, Secrets: c.secrets, Audit: c.host.Audit, Notify: c.host.Notify, Dirs: c.host.Dirs,
-		Calls: c.host.Calls, Filtered: InImage(m)})
+		Calls: c.host.Calls, Witness: c.witness(), Filtered: InImage(m)})
 	if err != nil {
 		return nil, err
 	}

@@ -82,6 +82,9 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		}
 	}
 	c.hints.view = spec.View
+	if w := c.host.Witness; w != nil {
+		w.Starting(spec.View, slices.Collect(maps.Keys(env)))
+	}
 	spec.Path, spec.Args = spec.View.Word(prog.Path), slices.Clone(prog.Args)
 	for i, arg := range spec.Args {
 		spec.Args[i] = spec.View.Word(arg)

@@ -55,13 +55,14 @@ type situationalError struct{ error }
 
 func newDraft(caller Caller, name string) *draft {
 	return &draft{
-		Manifest: manifest.Manifest{Name: name, Isolation: manifest.Auto, Dir: caller.Dir, InheritDefaults: true, Subprocess: true},
-		caller:   caller,
-		secrets:  map[string]*manifest.Secret{},
-		given:    map[string]place{},
-		scoped:   map[scope][]string{},
-		faulty:   map[string]bool{},
-		listed:   map[listing]bool{},
+		Manifest: manifest.Manifest{Name: name, Isolation: manifest.Auto, Dir: caller.Dir, InheritDefaults: true, Subprocess: true,
+			Network: manifest.Network{Learning: caller.learning}},
+		caller:  caller,
+		secrets: map[string]*manifest.Secret{},
+		given:   map[string]place{},
+		scoped:  map[scope][]string{},
+		faulty:  map[string]bool{},
+		listed:  map[listing]bool{},
 	}
 }
 

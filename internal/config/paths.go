@@ -20,6 +20,7 @@ type Caller struct {
 	// anyProject keeps ${project} a symbol, for edits that must hold wherever a client starts.
 	anyProject bool
 	tenant     string
+	learning   bool
 	// env holds values for ${env:NAME} that come before the process's own.
 	env map[string]string
 }

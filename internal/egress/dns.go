@@ -121,6 +121,7 @@ func (g *Gate) resolve(q dns.Question, reply func(dns.RCode, ...dns.ResourceBody
 			reply(dns.RCodeNameError)
 			return
 		}
+		g.witness(v)
 		if g.config.Manifest.Network.Mode == manifest.Direct {
 			g.resolveDirect(host, v, q.Type, reply)
 			return
@@ -184,6 +185,7 @@ func (g *Gate) forwardQuery(host rule.Host, kind dns.Type, reply func(dns.RCode,
 			reply(dns.RCodeServerFailure)
 			return
 		}
+		g.witness(v)
 		var bodies []dns.ResourceBody
 		var err error
 		if name := host.String() + "."; kind == dns.TypeSRV {

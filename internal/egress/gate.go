@@ -43,6 +43,8 @@ type Config struct {
 	Dirs dirs.Dirs
 	// Calls holds the tool calls in flight. Without it, there never is one.
 	Calls *inflight.Set
+	// Witness, if set, hears of each look-up and connection before it goes ahead, and of each refusal.
+	Witness func(rule.Verdict)
 	// Filtered is set by a caller that sees to the filter of the mode direct. Else that mode is refused.
 	Filtered bool
 	// Embed is set by the public package alone.
@@ -237,11 +239,18 @@ func (g *Gate) Close() error {
 
 // block reports a refusal and returns it as an error.
 func (g *Gate) block(v rule.Verdict) error {
+	g.witness(v)
 	g.journal.Blocked(v)
 	if e := g.config.Embed; e != nil {
 		e.Blocked(v)
 	}
 	return v.Err()
+}
+
+func (g *Gate) witness(v rule.Verdict) {
+	if g.config.Witness != nil {
+		g.config.Witness(v)
+	}
 }
 
 // ask adds an embedding program's word to a verdict on t.

@@ -71,7 +71,11 @@ func (t *tunnel) claim(authority string) error {
 		return rule.Mismatch(t.target, authority).Err()
 	}
 	claimed.Port = t.target.Port
-	return t.g.ask(t.g.ctx, claimed, t.g.rules.Load().Claim(t.target, claimed.Host)).Err()
+	v := t.g.ask(t.g.ctx, claimed, t.g.rules.Load().Claim(t.target, claimed.Host))
+	if v.Allowed {
+		t.g.witness(v)
+	}
+	return v.Err()
 }
 
 // run copies both ways at once, so a server that speaks first is heard, and passes on a half-close.

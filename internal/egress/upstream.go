@@ -50,6 +50,7 @@ func (k keeper) Route(ctx context.Context, o dial.Order) (*dial.Route, error) {
 			return nil, err
 		}
 	}
+	g.witness(v)
 	return route, err
 }
 

@@ -24,6 +24,8 @@ type Network struct {
 	Deny    []string `json:"deny,omitempty"`
 	Private []string `json:"private,omitempty"`
 	Idle    Idle     `json:"idle,omitempty"`
+	// Learning marks a mode all that stands in for an allowlist. It then opens no private name, and no host of a tool's rule.
+	Learning bool `json:"learning,omitempty"`
 	// CA is a PEM file of roots that both the gateway and the sandbox trust.
 	CA string `json:"ca,omitempty"`
 	// Quiet names hosts, such as for telemetry, whose refusal goes to the audit log alone.

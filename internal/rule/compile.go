@@ -14,6 +14,7 @@ import (
 // Policy is the network rules of one manifest. It never changes.
 type Policy struct {
 	mode       manifest.Mode
+	learning   bool
 	howToGrant func(flag, value string) string
 	ceiling    *Ceiling
 
@@ -44,7 +45,7 @@ func Check(m *manifest.Manifest) error {
 
 // Compile reports all faults at once, joined.
 func Compile(m *manifest.Manifest) (*Policy, error) {
-	p := &Policy{mode: m.Network.Mode, howToGrant: m.HowToGrant}
+	p := &Policy{mode: m.Network.Mode, learning: m.Network.Learning, howToGrant: m.HowToGrant}
 	var errs []error
 	parseAll := func(list []string, parse func(string) (Rule, error)) (hosts, urls []Rule) {
 		for _, s := range list {
@@ -126,7 +127,11 @@ func Caveat(m *manifest.Manifest) string {
 		return slices.Contains(m.Network.Quiet, r.text) && m.SourceOf("network.deny", r.text) != ""
 	}
 	// A request for a secret's host that goes round the broker has no secret.
-	r, ok := find(slices.Concat(p.deny, p.denyURL, p.governing), func(r Rule) bool {
+	narrowing := slices.Concat(p.deny, p.denyURL, p.governing)
+	if p.learning {
+		narrowing = append(narrowing, p.toolRules()...)
+	}
+	r, ok := find(narrowing, func(r Rule) bool {
 		guardsSecret := r.path != nil && slices.ContainsFunc(p.secrets, func(s secretHost) bool { return s.hasHost(Host{name: r.name}) })
 		return r.prefixes == nil && !guardsSecret && !quiet(r) && !p.isPrivate(Host{name: r.name})
 	})

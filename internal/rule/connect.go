@@ -22,10 +22,18 @@ func (p *Policy) name(h Host) Verdict {
 	if r, ok := find(p.grants, func(r Rule) bool { return r.hasHost(h) }); ok {
 		return allow(target, "by the rule %s", r)
 	}
-	if p.mode == manifest.All || p.mode == manifest.Direct {
+	if p.modeOpens(h, func(r Rule) bool { return r.hasHost(h) }) {
 		return allow(target, "the network mode is %s", p.mode)
 	}
 	return p.notAllowed(target, Target{h, 443}.String())
+}
+
+// modeOpens reports whether the mode opens a host that no rule in force allows. Matches finds the rules that could.
+func (p *Policy) modeOpens(h Host, matches func(Rule) bool) bool {
+	if p.learning && (p.isPrivate(h) || slices.ContainsFunc(p.toolRules(), matches)) {
+		return false
+	}
+	return p.mode == manifest.All || p.mode == manifest.Direct
 }
 
 func (p *Policy) service(h Host) Verdict {
@@ -94,7 +102,7 @@ func (p *Policy) grant(t Target) Verdict {
 	var v Verdict
 	if r, ok := find(p.allow, has); ok {
 		v = allow(target, "by the rule %s", r)
-	} else if p.mode == manifest.All || p.mode == manifest.Direct {
+	} else if p.modeOpens(t.Host, has) {
 		v = allow(target, "the network mode is %s", p.mode)
 	} else {
 		return p.notAllowed(target, t.Grantable())

@@ -110,6 +110,8 @@ func (s *summary) local(m *manifest.Manifest) {
 		opened += len(secret.Hosts)
 	}
 	switch mode := m.Network.Mode; {
+	case mode == manifest.All && s.take("network.learning") != nil:
+		s.row("network", "every outside host, under bulkhead learn alone")
 	case mode == manifest.All:
 		s.row("network", "every outside host")
 	case mode == manifest.Allowlist && opened == 0:

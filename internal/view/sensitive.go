@@ -37,3 +37,6 @@ func sensitive(path string, writable bool) string {
 	}
 	return ""
 }
+
+// Sensitive says why a grant of path would be flagged, if it would.
+func Sensitive(path string, writable bool) string { return sensitive(path, writable) }

@@ -1,0 +1,2 @@
+// Package learn tests drafting a manifest from a run, and accepting it.
+package learn
