@@ -22,7 +22,7 @@ type commandGroup struct{ title, names string }
 func commandGroups() []commandGroup {
 	return []commandGroup{
 		{"Run", "run serve code exec tools call proxy"},
-		{"Add servers", "import search add learn install update lock"},
+		{"Add servers", "import search add learn draft install update lock"},
 		{"Grant", "grant approve secret login token"},
 		{"Inspect", "status ui logs audit explain doctor"},
 	}

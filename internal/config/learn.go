@@ -20,11 +20,10 @@ func ForLearning(caller Caller, cfg *Config, name string, command []string, gran
 		return base, err
 	}
 	grants = WithMode(grants, manifest.All)
-	// A stated mode takes the place of the catalog's rules, which must stand.
-	for _, allowed := range base.Network.Allow {
-		if base.SourceOf("network.allow", allowed) == catalog.From {
-			grants = append(grants, Grant{"allow", allowed})
-		}
+	// A stated mode takes the place of the catalog's rules. What they narrow, open inward or keep closed must stand.
+	_, kept := CatalogRules(base)
+	for _, allowed := range kept {
+		grants = append(grants, Grant{"allow", allowed})
 	}
 	policy, err := rule.Compile(base)
 	if err != nil {
@@ -44,6 +43,23 @@ func ForLearning(caller Caller, cfg *Config, name string, command []string, gran
 	return c.Server(base.Name, grants...)
 }
 
+// CatalogRules sorts the allow rules that m has from a catalog: those for outside hosts, which learning
+// opens anyway, and the rest, such as a machine policy's URL rules.
+func CatalogRules(m *manifest.Manifest) (outside, rest []string) {
+	open, err := rule.Compile(&manifest.Manifest{Network: manifest.Network{Mode: manifest.All, Learning: true, Private: m.Network.Private}})
+	for _, allowed := range m.Network.Allow {
+		if from := m.SourceOf("network.allow", allowed); from != catalog.From && from != FromPolicyCatalog {
+			continue
+		}
+		if t, bad := rule.ParseTarget(strings.TrimLeft(allowed, "*."), 443); err == nil && bad == nil && open.Connect(t).Allowed {
+			outside = append(outside, allowed)
+		} else {
+			rest = append(rest, allowed)
+		}
+	}
+	return outside, rest
+}
+
 // WithMode returns grants with this network mode in place of any other.
 func WithMode(grants []Grant, mode manifest.Mode) []Grant {
 	return append(slices.DeleteFunc(slices.Clone(grants), func(g Grant) bool { return g.Flag == "network" }), Grant{"network", string(mode)})
@@ -56,6 +72,8 @@ func learnable(m *manifest.Manifest) error {
 	switch {
 	case m.Remote != nil:
 		return cannot("it runs elsewhere, and reaches only its url from here").Fix("use bulkhead run")
+	case m.Origin.Shared:
+		return cannot("it belongs to the machine policy, so no draft could be accepted").Fix("ask this machine's administrator to change it")
 	case m.Builtin != "":
 		return cannot("it runs a model's code, so the model would choose the hosts").Fix("name them with --allow")
 	case m.Isolation == manifest.Process:

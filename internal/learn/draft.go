@@ -34,9 +34,11 @@ type Draft struct {
 	// Reached lists each host:port, and LookedUp each name, that the person's own rules don't allow.
 	Reached  []string `json:"reached,omitempty"`
 	LookedUp []string `json:"looked_up,omitempty"`
-	// Narrows is set if the server had every outside host before. Replaces lists the hosts that the catalog gave it.
+	// Narrows is set if the server had every outside host before. Replaces lists the outside hosts that a catalog gave it,
+	// and Keeps that catalog's other rules, which a rule of one's own would drop too.
 	Narrows     bool         `json:"narrows,omitempty"`
 	Replaces    []string     `json:"replaces,omitempty"`
+	Keeps       []string     `json:"keeps,omitempty"`
 	Refused     []Refusal    `json:"refused,omitempty"`
 	Suggestions []Suggestion `json:"suggestions,omitempty"`
 	// Full is set if hosts were left out.
@@ -97,7 +99,7 @@ func (f File) Read() (*Draft, error) {
 	return d, nil
 }
 
-// check lets through nothing wider than one port of one host.
+// check lets nothing pass for seen that is wider than one port of one host.
 func (d *Draft) check() error {
 	if d.Version != version {
 		return fmt.Errorf("it has the version %d, and this Bulkhead reads %d", d.Version, version)

@@ -18,7 +18,7 @@ type Host struct {
 	Guessed bool `json:"guessed,omitempty"`
 }
 
-// Hosts lists the rules that cover what was seen: one for each host and port, and no wildcard.
+// Hosts lists the rules that cover what was seen: one for each host and port, and the catalog's that must be kept beside them.
 func (d *Draft) Hosts() []Host {
 	hosts, tried := []Host{}, map[string]bool{}
 	for _, target := range d.Reached {
@@ -34,6 +34,11 @@ func (d *Draft) Hosts() []Host {
 	for _, name := range d.LookedUp {
 		if !tried[name] {
 			hosts = append(hosts, Host{name + ":443", true})
+		}
+	}
+	if len(hosts) > 0 {
+		for _, kept := range d.Keeps {
+			hosts = append(hosts, Host{Rule: kept})
 		}
 	}
 	slices.SortFunc(hosts, func(a, b Host) int { return strings.Compare(a.Rule, b.Rule) })

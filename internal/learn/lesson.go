@@ -5,7 +5,7 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -42,20 +42,14 @@ func (l *Lesson) Follow(base, open *manifest.Manifest) error {
 		return nil
 	}
 	own := *base
-	own.Network.Mode, own.Network.Allow = manifest.Allowlist, nil
-	var catalogs []string
-	for _, r := range base.Network.Allow {
-		if base.SourceOf("network.allow", r) == catalog.From {
-			catalogs = append(catalogs, r)
-		} else {
-			own.Network.Allow = append(own.Network.Allow, r)
-		}
-	}
+	replaced, kept := config.CatalogRules(base)
+	own.Network.Mode = manifest.Allowlist
+	own.Network.Allow = slices.DeleteFunc(slices.Clone(base.Network.Allow), func(r string) bool { return slices.Contains(replaced, r) })
 	policy, err := rule.Compile(&own)
 	if err != nil {
 		return err
 	}
-	about := func(d *Draft) { d.Narrows, d.Replaces = base.Network.Mode == manifest.All, catalogs }
+	about := func(d *Draft) { d.Narrows, d.Replaces, d.Keeps = base.Network.Mode == manifest.All, replaced, kept }
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.own == nil {
@@ -75,9 +69,6 @@ func (l *Lesson) Follow(base, open *manifest.Manifest) error {
 }
 
 func notice(base, open *manifest.Manifest) string {
-	if open.Network.Mode != manifest.All {
-		return open.Name + ": learning, but a policy holds its network to the mode " + string(open.Network.Mode) + ", so only what that allows is seen"
-	}
 	said := open.Name + ": learning: EVERY OUTSIDE HOST IS OPEN, so the server can send anywhere whatever it can read"
 	if t := open.Trust; t != nil && base.Network.Mode != manifest.All {
 		said += "\n  that is more than it has at its tier, " + string(t.Tier)
