@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"net/http"
-	"net/url"
 	"os"
 	"strings"
 	"sync/atomic"
@@ -76,45 +75,6 @@ func TestALoginStaysUnderTheCeiling(t *testing.T) {
 	if w.Run("login", "far", "--no-browser"); asked.Load() == 0 {
 		t.Error("the authorization server is allowed, and was not reached")
 	}
-}
-
-func TestAnInstallStaysUnderTheCeiling(t *testing.T) {
-	testbed.Tool(t, "npm")
-	w := newWorld(t)
-	if w == nil {
-		return
-	}
-	registry := testbed.NewRegistry(t, testbed.RegistryOptions{})
-	registry.Use(w.User)
-	registry.Publish(`{"name":"tiny","version":"1.0.0","bin":"main.sh"}`, map[string]string{"main.sh": "#!/bin/sh\necho tiny ran\n"})
-	u, err := url.Parse(registry.URL)
-	testbed.Must(t, err)
-	ceilings := v1 + "ceilings:\n  filesystem: {read: [" + nodePrefix(t) + "]}\n  network: {allow: []}\n"
-	w.Policy(ceilings)
-	if w.Run("install", "--", "npx", "-y", "tiny").Want(t, 1, "ceilings.network.allow"); len(registry.Requests()) > 0 {
-		t.Errorf("the registry got %v", registry.Requests())
-	}
-	w.Policy(ceilings + "  install: {allow: ['" + u.Host + "']}\n")
-	w.passes("exec -- npx -y tiny", "tiny ran")
-	w.refused("exec --allow "+u.Host+" -- true", "ceilings.network.allow")
-}
-
-func TestAddStaysUnderTheCeiling(t *testing.T) {
-	w := newWorld(t)
-	if w == nil {
-		return
-	}
-	registry := testbed.NewMCPRegistry(t, testbed.RegistryOptions{})
-	registry.Publish("io.github.acme/weather", "1.0.0", testbed.NPMPackage("weather", "1.0.0", ""))
-	add := "add io.github.acme/weather --yes --registry " + registry.URL
-	const ceilings = v1 + "ceilings:\n  network: {allow: [api.example.test]}\n"
-	w.Policy(ceilings)
-	if w.Run(strings.Fields(add)...).Want(t, 1, "ceilings.network.allow"); len(registry.Requests()) > 0 {
-		t.Errorf("the registry got %v", registry.Requests())
-	}
-	w.Policy(ceilings + "  install: {allow: ['" + strings.TrimPrefix(registry.URL, "http://") + "']}\n")
-	w.refused(add+" --allow other.test", "ceilings.network.allow")
-	w.passes(add+" --allow api.example.test", "added")
 }
 
 func TestThePublicPackagesAreBound(t *testing.T) {

@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -16,12 +15,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
-
-func nodePrefix(t *testing.T) string {
-	node, err := filepath.EvalSymlinks(testbed.Tool(t, "node"))
-	testbed.Must(t, err)
-	return filepath.Dir(filepath.Dir(node))
-}
 
 // giveCA puts the test CA beside the policy, as ca.pem.
 func (w *world) giveCA() {

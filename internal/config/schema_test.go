@@ -176,6 +176,9 @@ func TestSchemaAcceptsTheDocsExamples(t *testing.T) {
 			if err := yaml.Unmarshal(block[1], &example); err != nil {
 				t.Errorf("%s: %v\n%s", page, err, block[1])
 			}
+			if example["ceilings"] != nil {
+				continue // the machine policy's, which has a test of its own
+			}
 			if example["apiVersion"] != nil || example["services"] != nil {
 				continue // Kubernetes' or Compose's
 			}

@@ -43,12 +43,12 @@ func Exists() bool {
 
 // Vouch refuses a file that anyone but root could have written, or put at that path.
 func Vouch(path string) error {
-	real, err := walk(path, rootsAlone)
+	resolved, err := walk(path, rootsAlone)
 	if err != nil {
 		return err
 	}
-	if info, err := os.Stat(real); err != nil || !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file", real)
+	if info, err := os.Stat(resolved); err != nil || !info.Mode().IsRegular() {
+		return fmt.Errorf("%s is not a regular file", resolved)
 	}
 	return nil
 }
@@ -66,11 +66,11 @@ func rootsAlone(path string, info fs.FileInfo) error {
 // walk resolves an absolute path, and shows visit each name on the way. After
 // an error, the rest of the path is as it was written.
 func walk(path string, visit func(string, fs.FileInfo) error) (string, error) {
-	real, rest := "/", strings.Split(path, "/")
+	resolved, rest := "/", strings.Split(path, "/")
 	for links := 0; len(rest) > 0; {
-		next := filepath.Join(real, rest[0])
+		next := filepath.Join(resolved, rest[0])
 		if rest = rest[1:]; next == "/" {
-			real = next
+			resolved = next
 			continue
 		}
 		info, err := os.Lstat(next)
@@ -78,7 +78,7 @@ func walk(path string, visit func(string, fs.FileInfo) error) (string, error) {
 			err = visit(next, info)
 		}
 		if err == nil && info.Mode()&fs.ModeSymlink == 0 {
-			real = next
+			resolved = next
 			continue
 		}
 		var target string
@@ -91,10 +91,10 @@ func walk(path string, visit func(string, fs.FileInfo) error) (string, error) {
 			return filepath.Join(append([]string{next}, rest...)...), err
 		}
 		if rest = append(strings.Split(target, "/"), rest...); filepath.IsAbs(target) {
-			real = "/"
+			resolved = "/"
 		}
 	}
-	return real, nil
+	return resolved, nil
 }
 
 // Place returns the real path that a ceiling's path stands for, or nothing. It
@@ -106,7 +106,7 @@ func Place(path string) string {
 		}
 		path = accountHome() + rest
 	}
-	real, _ := walk(path, func(path string, info fs.FileInfo) error {
+	resolved, _ := walk(path, func(path string, info fs.FileInfo) error {
 		if info.Mode()&fs.ModeSymlink == 0 {
 			return nil
 		}
@@ -116,7 +116,7 @@ func Place(path string) string {
 		}
 		return errors.Join(rootsAlone(path, info), rootsAlone(path, dir))
 	})
-	return real
+	return resolved
 }
 
 // accountHome never asks HOME, which is the user's to set. Getent knows the accounts of a directory service.

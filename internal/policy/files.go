@@ -12,15 +12,15 @@ import (
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
 
-// Admit refuses a path that is not at or below one of the limit's. Real has no symlink in it.
-func (l Limit) Admit(what, named, real string) error {
+// Admit refuses a path that is not at or below one of the limit's. Resolved has no symlink in it.
+func (l Limit) Admit(what, named, resolved string) error {
 	if !l.Set() || slices.ContainsFunc(l.Places, func(dir string) bool {
-		return real == dir || strings.HasPrefix(real, strings.TrimSuffix(dir, "/")+"/")
+		return resolved == dir || strings.HasPrefix(resolved, strings.TrimSuffix(dir, "/")+"/")
 	}) {
 		return nil
 	}
-	if real != named {
-		named += ", which leads to " + real + ","
+	if resolved != named {
+		named += ", which leads to " + resolved + ","
 	}
 	return l.refuse(what + " " + named)
 }
@@ -65,8 +65,8 @@ func followed(path string) string {
 	if full, err := filepath.Abs(path); err == nil {
 		path = full
 	}
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	if dir := filepath.Dir(path); dir != path {
 		return filepath.Join(followed(dir), filepath.Base(path))

@@ -37,22 +37,22 @@ func (p *planner) programUnderCeiling(path string, r route) error {
 	return err
 }
 
-func (p *planner) socketsUnderCeiling(named, real string) error {
+func (p *planner) socketsUnderCeiling(named, resolved string) error {
 	if !p.Manifest.UnixSockets {
 		return nil
 	}
-	return p.Policy.Sockets.Admit("unix_sockets below", named, real)
+	return p.Policy.Sockets.Admit("unix_sockets below", named, resolved)
 }
 
-func (p *planner) installed(real string) bool {
+func (p *planner) installed(resolved string) bool {
 	cache, err := trace(filepath.Dir(p.Dirs.Packages()))
-	return err == nil && within(real, filepath.Join(cache.real, filepath.Base(p.Dirs.Packages())))
+	return err == nil && within(resolved, filepath.Join(cache.real, filepath.Base(p.Dirs.Packages())))
 }
 
 // homeUnderCeiling takes a private home that is a symlink for a grant of where it leads.
-func (p *planner) homeUnderCeiling(named, real string) error {
-	if p.Policy == nil || named == real {
+func (p *planner) homeUnderCeiling(named, resolved string) error {
+	if p.Policy == nil || named == resolved {
 		return nil
 	}
-	return p.Policy.Write.Admit("the private home", named, real)
+	return p.Policy.Write.Admit("the private home", named, resolved)
 }
