@@ -101,17 +101,17 @@ func (l *Lesson) forPath(flag, path string) (_ Suggestion, ok bool) {
 	if _, err := os.Lstat(path); err != nil && flag == "write" {
 		path = filepath.Dir(path)
 	}
-	real, err := filepath.EvalSymlinks(path)
-	if err != nil || strings.Contains(real, "${") || flag == "read" && l.files.Covers(path) {
+	actual, err := filepath.EvalSymlinks(path)
+	if err != nil || strings.Contains(actual, "${") || flag == "read" && l.files.Covers(path) {
 		return Suggestion{}, false
 	}
 	// The real path is what a grant would open, so that is what the person is shown.
 	home = resolved(home)
 	closed := []string{"/proc", "/dev", "/sys", resolved(l.Dirs.Config), resolved(l.Dirs.State), resolved(l.Dirs.Cache)}
-	if real == "/" || real != home && within(home, real) || slices.ContainsFunc(closed, func(dir string) bool { return within(real, dir) }) {
+	if actual == "/" || actual != home && within(home, actual) || slices.ContainsFunc(closed, func(dir string) bool { return within(actual, dir) }) {
 		return Suggestion{}, false
 	}
-	return Suggestion{flag, real, sensitive(real, home, flag == "write")}, true
+	return Suggestion{flag, actual, sensitive(actual, home, flag == "write")}, true
 }
 
 func sensitive(path, home string, writable bool) string {
@@ -163,8 +163,8 @@ func (l *Lesson) missingVariables(line string) (found []Suggestion) {
 }
 
 func resolved(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-		return real
+	if actual, err := filepath.EvalSymlinks(path); err == nil && path != "" {
+		return actual
 	}
 	return path
 }
