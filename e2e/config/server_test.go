@@ -33,7 +33,7 @@ func TestServerArguments(t *testing.T) {
 
 func TestWhatIsNotEnforcedDoesNotStart(t *testing.T) {
 	u := testbed.NewUser(t)
-	for flag, cause := range map[string]string{"--publish=80": "--publish", "--network=direct": "direct", "--isolation=kubernetes": "kubernetes"} {
+	for flag, cause := range map[string]string{"--network=direct": "direct", "--isolation=kubernetes": "kubernetes"} {
 		u.Run("exec", flag, "--", "go", "version").Want(t, 125, cause)
 	}
 	u.Run("exec", "--pin=off", "--isolation=process", "--", "go", "version").Want(t, 0, "go version")

@@ -25,7 +25,12 @@ func (a *authority) user(t *testing.T, keys ...string) *testbed.User {
 // login runs the command, and visits the page that it prints as a browser would.
 func login(t *testing.T, u *testbed.User, args ...string) testbed.Result {
 	t.Helper()
-	cmd := u.Command(append([]string{"login", "far", "--no-browser"}, args...)...)
+	return logIn(t, u, append([]string{"login", "far", "--no-browser"}, args...)...)
+}
+
+func logIn(t *testing.T, u *testbed.User, args ...string) testbed.Result {
+	t.Helper()
+	cmd := u.Command(args...)
 	var stdout, stderr strings.Builder
 	cmd.Stdout = &stdout
 	pipe, err := cmd.StderrPipe()

@@ -4,6 +4,7 @@ package backend
 
 import (
 	"context"
+	"errors"
 	"net"
 	"net/netip"
 	"os"
@@ -64,7 +65,12 @@ type Process interface {
 	// SetHostPorts replaces the loopback ports that lead to Egress rather
 	// than to the sandbox's own loopback.
 	SetHostPorts([]HostPorts) error
+	// Dial connects to a TCP port on the sandbox's own loopback. The context bounds the dial only.
+	Dial(ctx context.Context, port uint16) (net.Conn, error)
 }
+
+// ErrNotListening is Dial's error for a port that takes no connection.
+var ErrNotListening = errors.New("nothing listens on that port")
 
 // Limit names a limit as the config does.
 type Limit string

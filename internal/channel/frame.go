@@ -39,6 +39,12 @@ const (
 	Hit                         // from the guest: a limit that was met
 )
 
+// For a connection into the sandbox. Over standard streams they open a stream of its own, and have no id.
+const (
+	Dial    Kind = 32  // from the gateway: a port, an id
+	Dialled Kind = 160 // from the guest: the id; the socket, if anything listens
+)
+
 // Frame is one message.
 type Frame struct {
 	Kind   Kind

@@ -111,9 +111,6 @@ func (a *adder) add(ref string) error {
 	if err != nil {
 		return err
 	}
-	if len(m.Unenforced) > 0 {
-		return fault.Usage("this version can't enforce %s, so %s would not start", strings.Join(m.Unenforced, ", "), m.Name).Fix("leave it out")
-	}
 	notes := append(plan.Notes, a.notesOn(m)...)
 	shown := describeAddition(server, m, notes)
 	out := a.cmd.OutOrStdout()

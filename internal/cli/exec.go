@@ -37,6 +37,9 @@ func execCommand() *cobra.Command {
 		if m.Builtin != "" {
 			return fault.Usage("%s is built in, and has no command to execute", m.Name).Fix("use: bulkhead run %s", m.Name)
 		}
+		if cmd.Flags().Changed("url") {
+			return fault.Usage("exec speaks no MCP, so --url has no effect").Fix("use bulkhead run, or --publish to reach a port of the command's")
+		}
 		return execute(cmd.Context(), m)
 	}
 	return cmd
@@ -47,6 +50,7 @@ func execute(ctx context.Context, m *manifest.Manifest) error {
 	if err != nil {
 		return err
 	}
+	host.Publishes = true
 	// Taken before the start, since the command may run before that returns.
 	signals, interrupts := make(chan os.Signal, 8), make(chan os.Signal, 1)
 	signal.Notify(signals, forwardedSignals...)

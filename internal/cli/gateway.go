@@ -23,6 +23,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/status"
 	"github.com/bulkhead/bulkhead/internal/transport"
 	"github.com/bulkhead/bulkhead/internal/transport/endpoint"
+	"github.com/bulkhead/bulkhead/internal/transport/listening"
 	"github.com/bulkhead/bulkhead/internal/transport/remote"
 	"github.com/bulkhead/bulkhead/internal/transport/stdio"
 )
@@ -37,8 +38,10 @@ type servers struct {
 	board  *status.Board
 	code   *code.Shared
 
-	logs sync.Map // by server
-	last atomic.Pointer[stdio.Server]
+	logs  sync.Map // by server
+	noted sync.Map // by server and note
+	// last waits for the exit status of the server that was started last.
+	last atomic.Pointer[func() int]
 	// serving is set once a client may call.
 	serving atomic.Bool
 }
@@ -48,6 +51,8 @@ var (
 	_ instance.Sandboxed = (*code.Server)(nil)
 	_ guard.Tracked      = (*stdio.Server)(nil)
 	_ guard.Tracked      = (*code.Server)(nil)
+	_ instance.Sandboxed = (*listening.Server)(nil)
+	_ guard.Tracked      = (*listening.Server)(nil)
 	_ instance.Holder    = (*code.Server)(nil)
 )
 
@@ -67,6 +72,9 @@ func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Ser
 		return nil, err
 	}
 	if m.Remote != nil {
+		if _, said := s.noted.LoadOrStore([2]string{m.Name, m.Remote.Note}, true); !said && m.Remote.Note != "" {
+			s.host.Notify(m.Name + ": " + m.Remote.Note)
+		}
 		return remote.Dial(ctx, s.host, m)
 	}
 	if m.Builtin != "" {
@@ -74,11 +82,21 @@ func (s *servers) dial(ctx context.Context, m *manifest.Manifest) (transport.Ser
 	}
 	s.makeOperatorsFolders(m)
 	log, _ := s.logs.LoadOrStore(m.Name, status.NewLog(s.host.Dirs.State, m.Name))
-	server, err := stdio.Start(ctx, s.host, m, tee{log.(io.Writer), s.stderr(m.Name)}, s.ctx.Done())
+	output := tee{log.(io.Writer), s.stderr(m.Name)}
+	var server interface {
+		transport.Server
+		Status() int
+	}
+	var err error
+	if m.Listens != nil {
+		server, err = listening.Start(ctx, s.host, m, output)
+	} else {
+		server, err = stdio.Start(ctx, s.host, m, output, s.ctx.Done())
+	}
 	if err != nil {
 		return nil, s.withoutCommand(m, err)
 	}
-	s.last.Store(server)
+	s.last.Store(new(server.Status))
 	return server, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -21,7 +22,8 @@ import (
 )
 
 type loginFlags struct {
-	config            string
+	grants            []config.Grant
+	config, name      string
 	scopes            []string
 	noBrowser, logout bool
 }
@@ -29,37 +31,50 @@ type loginFlags struct {
 func loginCommand() *cobra.Command {
 	var f loginFlags
 	cmd := &cobra.Command{
-		Use:     "login NAME",
+		Use:     "login NAME | -- MCP-REMOTE-LINE...",
 		Short:   "Log in to a remote server with OAuth",
 		Long:    "Approve access to a remote server of the config in a browser. The tokens go in the secret store, and are renewed from then on.",
 		Example: "  bulkhead login docs\n  bulkhead login docs --no-browser --scope read\n  bulkhead login docs --logout",
-		Args:    cobra.ExactArgs(1),
-		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args[0]) },
+		Args:    cobra.MinimumNArgs(1),
+		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	cmd.Flags().StringVar(&f.name, "name", "", "the `NAME` that an mcp-remote line is run under, if it is given one")
 	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the page to open")
 	cmd.Flags().BoolVar(&f.logout, "logout", false, "remove the stored tokens instead")
+	for _, flag := range config.Flags() {
+		if slices.Contains([]string{"allow", "private", "ca"}, flag.Name) { // an mcp-remote line has no entry to hold them
+			cmd.Flags().Var(grantValue{flag, &f.grants}, flag.Name, flag.Help)
+		}
+	}
 	addTenantFlag(cmd)
 	return cmd
 }
 
-func (f *loginFlags) run(cmd *cobra.Command, name string) error {
+func (f *loginFlags) manifest(cmd *cobra.Command, args []string, tenant string) (*manifest.Manifest, error) {
+	if cmd.ArgsLenAtDash() == 0 || len(args) > 1 || f.name != "" {
+		return (&serverFlags{config: f.config, name: f.name, grants: f.grants}).manifest(cmd, args)
+	}
+	cfg, err := loadConfig(f.config)
+	if err != nil {
+		return nil, err
+	}
+	return cfg.ForTenant(tenant).Server(args[0], f.grants...)
+}
+
+func (f *loginFlags) run(cmd *cobra.Command, args []string) error {
 	ctx := cmd.Context()
 	d, err := dirsOf(cmd)
 	if err != nil {
 		return err
 	}
-	cfg, err := loadConfig(f.config)
-	if err != nil {
-		return err
-	}
-	m, err := cfg.ForTenant(d.Tenant).Server(name)
+	m, err := f.manifest(cmd, args, d.Tenant)
 	if err != nil {
 		return err
 	}
 	if m.Remote == nil {
-		return fault.Usage("%s has no url, and only a remote server has a login", name).Fix("give a local server its credentials under secrets")
+		return fault.Usage("%s runs here, and only a remote server has a login", m.Name).Fix("give a local server its credentials under secrets")
 	}
 	outcome := "logged in to"
 	if f.logout {

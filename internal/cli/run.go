@@ -55,6 +55,7 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 	if l := flags.lesson; l != nil {
 		s.host.Witness, s.stderr = l, func(string) io.Writer { return tee{l, os.Stderr} }
 	}
+	s.host.Publishes = true
 	g, err := gateway.One(ctx, s.instanceHost(), m)
 	if err != nil {
 		return refuse(ctx, http, err)
@@ -84,7 +85,7 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 		return exitStatus(f.Exit)
 	}
 	if last := s.last.Load(); last != nil && (err == nil || errors.Is(err, gateway.ErrClientGone)) {
-		return exitStatus(last.Status())
+		return exitStatus((*last)())
 	}
 	return err
 }

@@ -66,6 +66,7 @@ func (f *serveFlags) serve(ctx context.Context) error {
 	if err != nil {
 		return refuse(ctx, f.http, err)
 	}
+	s.host.Publishes = true
 	overHTTP, _ := f.http.chosen()
 	if overHTTP && cfg.Tenancy() != nil {
 		return f.serveTenants(s, cfg)

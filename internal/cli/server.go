@@ -59,7 +59,6 @@ func addGrantFlags(cmd *cobra.Command) *serverFlags {
 	f := &serverFlags{}
 	for _, flag := range config.Flags() {
 		added := cmd.Flags().VarPF(grantValue{flag, &f.grants}, flag.Name, "", flag.Help)
-		added.Hidden = flag.Reserved
 		if flag.Switch {
 			added.NoOptDefVal = "true"
 		}

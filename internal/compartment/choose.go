@@ -1,8 +1,6 @@
 package compartment
 
 import (
-	"strings"
-
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/container"
 	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
@@ -27,7 +25,7 @@ func InImage(m *manifest.Manifest) bool {
 // InPod reports whether the command runs in a cluster, which sees no file of this machine.
 func InPod(m *manifest.Manifest) bool { return m.Isolation == manifest.Kubernetes }
 
-// Enforceable refuses a manifest with a key that no part of this version enforces, or that its tier or the machine policy holds back.
+// Enforceable refuses a manifest that its tier or the machine policy holds back.
 func Enforceable(m *manifest.Manifest) error {
 	machine, err := config.MachineFor(m)
 	if err != nil {
@@ -36,11 +34,7 @@ func Enforceable(m *manifest.Manifest) error {
 	if err := machine.Check(m); err != nil {
 		return err
 	}
-	if len(m.Unenforced) == 0 {
-		return m.Trust.Refused()
-	}
-	return fault.NoSandbox("not_enforced", "this version of Bulkhead can't enforce %s", strings.Join(m.Unenforced, ", ")).
-		Fix("remove it, if the server may run without that restriction")
+	return m.Trust.Refused()
 }
 
 // Choose returns the manifest's backend. It tries nothing, so it is cheap
@@ -50,6 +44,9 @@ func Choose(m *manifest.Manifest) (backend.Backend, error) {
 		return nil, err
 	}
 	if err := admitGrants(m); err != nil {
+		return nil, err
+	}
+	if err := admitPorts(m); err != nil {
 		return nil, err
 	}
 	if InPod(m) {

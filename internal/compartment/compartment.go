@@ -34,6 +34,8 @@ type Host struct {
 	Operator *Host
 	// Witness, if set, follows each sandbox but an install's.
 	Witness Witness
+	// Publishes lets manifests' ports be opened. A command that only visits a server leaves them to the one that serves it.
+	Publishes bool
 }
 
 // Options describe one start.
@@ -46,6 +48,8 @@ type Options struct {
 	// over as it is. Exposed secrets are masked in Stderr.
 	Stdin          io.Reader
 	Stdout, Stderr io.Writer
+	// OneOutput sends standard output to Stderr too.
+	OneOutput bool
 }
 
 // Compartment is a running command.
@@ -133,7 +137,12 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 	defer streams.handedOver()
 	spec.Stdin, spec.Stdout, spec.Stderr = streams.child[0], streams.child[1], streams.child[2]
 
-	if err := c.record(audit.Record{Event: audit.Connect, Code: string(Isolation(m))}); err != nil {
+	published, err := c.publish(m)
+	if err != nil {
+		c.recordRefusal(err)
+		return nil, err
+	}
+	if err := c.record(audit.Record{Event: audit.Connect, Code: string(Isolation(m)), Reason: published}); err != nil {
 		return nil, err
 	}
 	c.hints.manifest = m

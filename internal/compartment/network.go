@@ -3,6 +3,7 @@ package compartment
 import (
 	"maps"
 
+	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/egress"
 	"github.com/bulkhead/bulkhead/internal/environ"
 	"github.com/bulkhead/bulkhead/internal/filter"
@@ -16,6 +17,8 @@ const trustDir = "/.bulkhead-ca"
 // network is a sandbox's way out, and the files that tell it so.
 type network struct {
 	egress *egress.Gate
+	// served is egress as the backend gets it.
+	served backend.Egress
 	filter *filter.Filter // in the mode direct
 	files  map[string]string
 }
@@ -40,7 +43,7 @@ func (c *Compartment) openNetwork(m *manifest.Manifest, env environ.Env) (*netwo
 			env[variable] = file
 		}
 	}
-	return &network{egress: gate, files: supplies.Files}, nil
+	return &network{egress: gate, served: keepingPorts{gate, m.InsidePorts()}, files: supplies.Files}, nil
 }
 
 // UpdateNetwork applies the network rules of an edited manifest at once, and
@@ -60,7 +63,7 @@ func (c *Compartment) UpdateNetwork(m *manifest.Manifest) (restart string, err e
 			return "", err
 		}
 	}
-	return restart, c.process.SetHostPorts(c.network.egress.HostPorts())
+	return restart, c.process.SetHostPorts(c.network.served.HostPorts())
 }
 
 // Mark returns the present point in the history of the network's refusals.

@@ -90,7 +90,7 @@ func (c *Compartment) prepare(ctx context.Context, opts Options) (backend.Spec, 
 		spec.Args[i] = spec.View.Word(arg)
 	}
 	spec.Args = c.fillInSecrets(m, spec.Args, env)
-	spec.Env, spec.Egress = env.Pairs(), c.network.egress
+	spec.Env, spec.Egress = env.Pairs(), c.network.served
 	return spec, nil
 }
 

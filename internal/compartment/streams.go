@@ -36,6 +36,11 @@ func openStreams(opts Options, mask func(io.Writer) io.WriteCloser) (_ *streams,
 	if s.child[0], err = s.input(opts.Stdin); err != nil {
 		return nil, err
 	}
+	if opts.OneOutput {
+		s.child[2], err = s.output(opts.Stderr, mask)
+		s.child[1] = s.child[2]
+		return s, err
+	}
 	if s.child[1], err = s.output(opts.Stdout, nil); err != nil {
 		return nil, err
 	}

@@ -71,9 +71,6 @@ func (c *Config) With(e Entry, grants []Grant) (_ Entry, err error) {
 	}
 	cs, ps := changes(grants)
 	for _, change := range cs {
-		if change.path == nil {
-			ps.add(0, "--%s has no key, so it can't be written to the config", change.flag)
-		}
 		e.Set(change.value, change.path...)
 	}
 	return e, ps.err(c.File)

@@ -308,21 +308,6 @@ func TestFaultsInAFile(t *testing.T) {
 	}
 }
 
-func TestUnenforcedKeysMarkOnlyTheirServer(t *testing.T) {
-	c := newCaller(t)
-	for entry, want := range map[string][]string{
-		"command: x, url: 'http://localhost:80'": {"command with url"},
-		"builtin: code":                          nil,
-		"command: x, tools: {pin: off}":          nil,
-	} {
-		cfg := mustLoad(t, c, "servers: {a: {"+entry+"}, b: {command: x}}")
-		equal(t, mustServer(t, cfg, "a").Unenforced, want)
-		equal(t, len(mustServer(t, cfg, "b").Unenforced), 0)
-	}
-	cfg := mustLoad(t, c, "servers: {a: {command: x, tools: {pin: on}}}")
-	equal(t, len(mustServer(t, cfg, "a", "pin=off").Unenforced), 0)
-}
-
 func TestAnchors(t *testing.T) {
 	cfg := mustLoad(t, newCaller(t), `
 x-small: &small {limits: {memory: 64m}, subprocess: false}
@@ -360,7 +345,7 @@ func TestClientFiles(t *testing.T) {
 	notes := mustServer(t, cfg, "notes")
 	equal(t, notes.Command, []string{"npx", "-y", "@acme/notes", ".", "1.10", filepath.Dir(c.Dir), "${SHELL_OWN}"})
 	equal(t, notes.Env, map[string]string{"PORT": "8080", "ON": "true", "TEAM": "blue", "CITY": "Zürich"})
-	equal(t, []any{notes.Network.Mode, len(notes.Unenforced)}, []any{manifest.None, 0})
+	equal(t, notes.Network.Mode, manifest.None)
 	equal(t, mustServer(t, cfg, "Brave Search").Remote, &manifest.Remote{URL: "https://example.com/mcp", Transport: manifest.Streamable,
 		Headers: map[string]string{"X-Team": "team blue"}, OAuth: manifest.OAuth{ClientID: "app"}})
 	_, err := cfg.Server("asks")

@@ -75,8 +75,6 @@ func (d *draft) addTo(list *[]string, value string, err error) error {
 	return err
 }
 
-func (d *draft) unenforced(key string) { _ = d.addTo(&d.Unenforced, key, nil) }
-
 func (d *draft) has(path string) bool { return d.given[path] != place{} }
 
 // set applies one value. A bad value still counts as given, so that it is reported once.
@@ -88,12 +86,9 @@ func (d *draft) set(path []string, value string, at place) {
 	}
 	d.note(path, at)
 	var err error
-	switch {
-	case strings.ContainsRune(value, 0):
+	if strings.ContainsRune(value, 0) {
 		err = errors.New("holds a NUL character")
-	case s.value.shape == unbuilt:
-		d.unenforced(joined)
-	default:
+	} else {
 		err = s.value.set(d, name, value)
 	}
 	d.fail(path, at, err)
@@ -156,17 +151,14 @@ func (d *draft) apply(grants []Grant) {
 func (d *draft) applyChanges(cs []change) {
 	d.base, d.inFile = d.caller.Dir, false
 	for _, c := range cs {
-		if c.path == nil {
-			d.unenforced("--" + c.flag)
-		} else {
-			d.set(c.path, c.value, place{label: "--" + c.flag})
-		}
+		d.set(c.path, c.value, place{label: "--" + c.flag})
 	}
 }
 
 // finish fills the defaults, and checks the keys against each other.
 func (d *draft) finish() {
 	d.translateDocker()
+	d.translateRemote()
 	d.finishKind()
 	d.finishKubernetes()
 	d.finishTrust()
@@ -209,14 +201,16 @@ func (d *draft) finish() {
 
 // finishKind decides between a command and a remote server, and refuses the other's keys.
 func (d *draft) finishKind() {
-	for _, key := range []string{"command", "args"} {
+	for _, key := range []string{"command", "args", "publish"} {
 		if d.has("builtin") && d.has(key) {
 			d.refuse(key, "has no effect on a built-in server; remove it")
 		}
 	}
 	switch {
-	case d.has("command") && d.has("url"):
-		d.unenforced("command with url")
+	case d.has("url") && d.runsHere():
+		d.finishListening()
+	case d.has("url") && d.given["url"].label == "--url":
+		d.refuse("url", "says where a command listens, and this server has none; a remote server's url goes in the config")
 	case d.has("url"):
 		d.Remote = &d.remote
 		for _, path := range d.scoped[local] {

@@ -55,8 +55,6 @@ func (d *draft) walk(path []string, n *node, line int) {
 		for _, p := range d.problems.pairsOf(n, at.label) {
 			d.walkPair(path, s, p)
 		}
-	case s.value.shape == unbuilt:
-		d.set(path, "", at)
 	case s.value.shape == tree:
 		d.walkTree(path, n, at)
 	case s.value.shape == one:

@@ -16,8 +16,6 @@ type Flag struct {
 	Help string // a word in back quotes names the value
 	// Switch is set if the flag takes no value.
 	Switch bool
-	// Reserved is set if this version knows the flag and can't enforce it.
-	Reserved bool
 
 	key     string
 	negated bool
@@ -58,7 +56,8 @@ func Flags() []Flag {
 		{Name: "secret-file", Help: "hand over a copy of a file in memory, with its path in a variable, as `NAME=PATH` (repeats)"},
 		{Name: "aws-profile", Help: "hand over the AWS profile `NAME`, and no other"},
 		{Name: "kube-context", Help: "hand over the kubeconfig's context `NAME`, and no other"},
-		{Name: "publish", Reserved: true},
+		{Name: "url", key: "url", Help: "talk to it over HTTP at `URL` inside its sandbox, such as http://localhost:3000/mcp"},
+		{Name: "publish", key: "publish", Help: "forward `PORT` of this machine's loopback into the sandbox; HOST:INSIDE if they differ (repeats)"},
 		{Name: "dev", key: "dev", Switch: true, Help: "run a server that you are writing from the current folder's project"},
 	}
 }
@@ -92,7 +91,7 @@ func FromFlags(caller Caller, name string, command []string, grants []Grant) (*m
 // change is a grant in the config's terms.
 type change struct {
 	flag  string
-	path  []string // from the server's entry down; nil if the flag has no key
+	path  []string // from the server's entry down
 	value string
 }
 
@@ -107,7 +106,7 @@ func changes(grants []Grant) (all []change, ps problems) {
 		}
 		cs, err := flags[i].changes(g.Value)
 		for _, c := range cs {
-			if c.path != nil && !isList(c.path) && slices.ContainsFunc(all, c.contradicts) {
+			if !isList(c.path) && slices.ContainsFunc(all, c.contradicts) {
 				err = errors.New("given twice, with different values")
 			}
 		}
@@ -127,8 +126,6 @@ func (c change) contradicts(other change) bool {
 func (f Flag) changes(value string) ([]change, error) {
 	to := func(value string, path ...string) change { return change{f.Name, path, value} }
 	switch {
-	case f.Reserved && f.key == "":
-		return []change{to(value)}, nil
 	case f.Switch:
 		on, err := parseBool(value)
 		return []change{to(strconv.FormatBool(on != f.negated), strings.Split(f.key, ".")...)}, err

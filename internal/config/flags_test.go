@@ -47,6 +47,8 @@ func TestFlagsMeanTheirKeys(t *testing.T) {
 		"install-scripts=true":            "install: {scripts: true}",
 		"idle-timeout=1h":                 "idle_timeout: 60m",
 		"pin=off":                         "tools: {pin: off}",
+		"publish=8080:3000":               "publish: '8080:3000'",
+		"url=http://localhost:3000":       "url: 'http://localhost:3000'",
 		"image=node":                      "image: node",
 	} {
 		cfg := mustLoad(t, c, "servers: {a: {command: x, "+entry+"}}")
@@ -82,7 +84,7 @@ func TestFaultsInFlags(t *testing.T) {
 	refused(t, err, "10 faults", "--name:", "--memory:", "--read:", "--allow:", "names no host", "never by its value", "given twice", "--no-subprocess:", "--pids:")
 	m, err := FromFlags(c, "", nil, grants("publish=80", "no-catalog=true", "pin=off"))
 	testbed.Must(t, err)
-	equal(t, m.Unenforced, []string{"--publish"})
+	equal(t, m.Publish, []manifest.Published{{Host: 80, Inside: 80}})
 }
 
 func TestDerivedNames(t *testing.T) {

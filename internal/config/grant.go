@@ -54,16 +54,11 @@ func (c *Config) Grant(name string, grants []Grant) (*Edit, error) {
 	symbolic := *c
 	symbolic.caller.anyProject = true
 	c = &symbolic
-	old, want := c.meaning(s, nil), c.meaning(s, grants)
+	want := c.meaning(s, grants)
 	// The file's own situational faults, such as an unset variable, don't stop a grant.
 	flagged := slices.DeleteFunc(want.situational, func(p problem) bool { return p.line > 0 })
 	if err := slices.Concat(want.problems, flagged).err(c.File); err != nil {
 		return nil, err
-	}
-	for _, key := range want.Unenforced {
-		if !slices.Contains(old.Unenforced, key) {
-			return nil, fault.Usage("this version can't enforce %s, so %s would no longer start", key, s.name).Fix("leave it out")
-		}
 	}
 
 	e := &Edit{Changes: []Change{}, before: c, after: c, server: s, grants: grants}

@@ -114,7 +114,7 @@ func TestGrantRefusals(t *testing.T) {
 		{"servers: {b: {command: x, network: &n {allow: []}}, a: {command: x, network: *n}}", "allow=new.example", "comes from an anchor"},
 		{"servers: {a: {command: x, network: {mode: none}}}", "allow=new.example", "mode is none"},
 		{"servers: {a: {command: x}}", "allow=*.com", "--allow"},
-		{"servers: {a: {command: x}}", "publish=80", "would no longer start"},
+		{"servers: {a: {command: x}}", "publish=http", "takes a port"},
 		{"servers: {a: {command: x}}", "env=A=~/CANARY", "would not hold the value"},
 		{"servers: {a: {url: 'https://example.com'}}", "read=.", "remote server"},
 	} {

@@ -24,11 +24,10 @@ type setter func(d *draft, name, value string) error
 type shape int
 
 const (
-	one     shape = iota
-	many          // a list, or one value for a list of one
-	words         // a list only
-	tree          // anything, as JSON
-	unbuilt       // anything: this version can't enforce it
+	one   shape = iota
+	many        // a list, or one value for a list of one
+	words       // a list only
+	tree        // anything, as JSON
 )
 
 // scope says which servers a key applies to.
@@ -91,7 +90,7 @@ var keys = sync.OnceValue(func() []key {
 		{"unix_sockets", one, local, into(func(d *draft) *bool { return &d.UnixSockets }, parseBool)},
 		{"install.scripts", one, local, into(func(d *draft) *bool { return &d.Install.Scripts }, parseBool)},
 		{"idle_timeout", one, both, into(func(d *draft) *time.Duration { return &d.IdleTimeout }, parseDuration)},
-	}, secretKeys(), grantKeys(), trustKeys(), catalogKeys(), installKeys(), toolKeys(), remoteKeys(), kubernetesKeys())
+	}, secretKeys(), grantKeys(), trustKeys(), catalogKeys(), installKeys(), toolKeys(), remoteKeys(), listenKeys(), kubernetesKeys())
 })
 
 // section lists the keys one level below a path.

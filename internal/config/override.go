@@ -64,18 +64,11 @@ func (c *Config) Override(name string, grants []Grant) (*Override, error) {
 		}
 		cs, _ := changes([]Grant{g})
 		for _, change := range cs {
-			if change.path != nil {
-				o.Changes = append(o.Changes, describe(change, change.value, is))
-			}
+			o.Changes = append(o.Changes, describe(change, change.value, is))
 		}
 	}
 	if o.After, err = c.underTier(s, slices.Concat(o.saved, o.added), nil); err != nil {
 		return nil, err
-	}
-	for _, key := range o.After.Unenforced {
-		if !slices.Contains(o.Before.Unenforced, key) {
-			return nil, fault.Usage("this version can't enforce %s, so %s would no longer start", key, s.name).Fix("leave it out")
-		}
 	}
 	return o, nil
 }

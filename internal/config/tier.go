@@ -116,12 +116,12 @@ func (d *draft) yieldVariables(cs []change) {
 func (d *draft) credit(cs []change) {
 	for _, c := range cs {
 		p := manifest.Provenance{Key: strings.Join(c.path, "."), From: FromOverride}
-		if c.path != nil && isList(c.path) {
+		if isList(c.path) {
 			if p.Value = c.value; c.path[0] == "filesystem" {
 				p.Value, _ = d.path(c.value)
 			}
 		}
-		if c.path != nil && !slices.Contains(d.Origin.Sources, p) {
+		if !slices.Contains(d.Origin.Sources, p) {
 			d.Origin.Sources = append(d.Origin.Sources, p)
 		}
 	}

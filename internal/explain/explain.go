@@ -31,21 +31,24 @@ import (
 
 // Report is the effective manifest. It holds names of variables, never values.
 type Report struct {
-	Name      string             `json:"name"`
-	Config    string             `json:"config,omitempty"`
-	Trust     *manifest.Trust    `json:"trust,omitempty"`
-	Command   []string           `json:"command,omitempty"`
-	Builtin   string             `json:"builtin,omitempty"`
-	User      int                `json:"user,omitempty"`
-	Program   []string           `json:"program,omitempty"`
-	Package   string             `json:"package,omitempty"`
-	Image     string             `json:"image,omitempty"`
-	URL       string             `json:"url,omitempty"`
-	Headers   []string           `json:"headers,omitempty"`
-	Isolation manifest.Isolation `json:"isolation,omitempty"`
-	Files     *Files             `json:"filesystem,omitempty"`
-	Env       *Env               `json:"env,omitempty"`
-	Network   manifest.Network   `json:"network"`
+	Name      string               `json:"name"`
+	Config    string               `json:"config,omitempty"`
+	Trust     *manifest.Trust      `json:"trust,omitempty"`
+	Command   []string             `json:"command,omitempty"`
+	Builtin   string               `json:"builtin,omitempty"`
+	User      int                  `json:"user,omitempty"`
+	Program   []string             `json:"program,omitempty"`
+	Package   string               `json:"package,omitempty"`
+	Image     string               `json:"image,omitempty"`
+	URL       string               `json:"url,omitempty"`
+	Note      string               `json:"note,omitempty"`
+	Listens   string               `json:"listens,omitempty"`
+	Publish   []manifest.Published `json:"publish,omitempty"`
+	Headers   []string             `json:"headers,omitempty"`
+	Isolation manifest.Isolation   `json:"isolation,omitempty"`
+	Files     *Files               `json:"filesystem,omitempty"`
+	Env       *Env                 `json:"env,omitempty"`
+	Network   manifest.Network     `json:"network"`
 	// CallNetwork maps the name in a tool's rule to what is open only during its calls.
 	CallNetwork map[string][]string `json:"call_network,omitempty"`
 	Secrets     []Secret            `json:"secrets,omitempty"`
@@ -129,9 +132,11 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	r.refuse(compartment.Enforceable(m))
 	r.addTools(d.State, m)
 	if m.Remote != nil {
+		r.Note = m.Remote.Note
 		r.URL, r.Headers = withoutCredentials(m.Remote.URL), slices.Sorted(maps.Keys(m.Remote.Headers))
 		return r
 	}
+	r.addPorts(m)
 	r.Isolation = compartment.Isolation(m)
 	r.Limits.Memory, r.Limits.CPU, r.Limits.Pids = m.Limits.MaxMemory(), m.Limits.MaxCPU(), m.Limits.MaxPids()
 	passed, withheld := environ.Scope(m, os.Environ())

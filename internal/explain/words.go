@@ -39,6 +39,8 @@ func (r Report) String() string {
 	p.row("image", r.Image)
 	p.row("runs", text.Shell(r.Program...))
 	p.row("url", r.URL)
+	p.row("note", r.Note)
+	r.ports(p)
 	p.row("headers", wrap(r.Headers)...)
 	p.row("isolation", string(r.Isolation))
 	if f := r.Files; f != nil {

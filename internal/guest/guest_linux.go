@@ -61,7 +61,7 @@ func (g *guest) run() error {
 		return err
 	}
 	go g.reap()
-	g.forwardSignals()
+	g.obey()
 	return nil
 }
 
@@ -121,9 +121,13 @@ func (g *guest) reap() {
 	}
 }
 
-func (g *guest) forwardSignals() {
+func (g *guest) obey() {
 	for {
 		frame, _, err := g.gateway.Receive(maxFrame)
+		if err == nil && frame.Kind == channel.Dial {
+			go g.dial(frame)
+			continue
+		}
 		if err != nil || frame.Kind != channel.Signal {
 			return
 		}

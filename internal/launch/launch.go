@@ -42,23 +42,38 @@ type Running struct {
 // Server starts an MCP server. Its stderr goes to log a line at a time, with
 // secrets masked and control characters escaped.
 func Server(ctx context.Context, host compartment.Host, m *manifest.Manifest, log io.Writer) (*Running, error) {
+	stdout, theirStdout, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer theirStdout.Close()
+	r, err := start(ctx, host, compartment.Options{Manifest: m, Stdout: theirStdout}, log)
+	if err != nil {
+		stdout.Close()
+		return nil, err
+	}
+	r.Stdout = stdout
+	return r, nil
+}
+
+// Listener starts a server that speaks HTTP. Both its outputs go to log, and it has no Stdout.
+// Its input stays open, since some servers stop at the end of it.
+func Listener(ctx context.Context, host compartment.Host, m *manifest.Manifest, log io.Writer) (*Running, error) {
+	return start(ctx, host, compartment.Options{Manifest: m, OneOutput: true}, log)
+}
+
+func start(ctx context.Context, host compartment.Host, opts compartment.Options, log io.Writer) (*Running, error) {
 	theirStdin, stdin, err := os.Pipe()
 	if err != nil {
 		return nil, err
 	}
 	defer theirStdin.Close()
-	stdout, theirStdout, err := os.Pipe()
-	if err != nil {
-		stdin.Close()
-		return nil, err
-	}
-	defer theirStdout.Close()
-	r := &Running{Stdin: stdin, Stdout: stdout, stderr: &lines{log: log}}
+	m := opts.Manifest
+	r := &Running{Stdin: stdin, stderr: &lines{log: log}}
 	r.suspect = func() string { return install.Suspect(host.Dirs, m) }
-	r.Compartment, err = Command(ctx, host, compartment.Options{Manifest: m, Throwaway: m.Origin.Trial, Stdin: theirStdin, Stdout: theirStdout, Stderr: r.stderr})
-	if err != nil {
+	opts.Throwaway, opts.Stdin, opts.Stderr = m.Origin.Trial, theirStdin, r.stderr
+	if r.Compartment, err = Command(ctx, host, opts); err != nil {
 		stdin.Close()
-		stdout.Close()
 		return nil, err
 	}
 	if !m.Origin.Trial && !m.Install.Unlocked {

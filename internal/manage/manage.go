@@ -180,7 +180,7 @@ func (r roster) has(name string) bool {
 
 // blocked returns what stops a start that no approval would mend.
 func blocked(m *manifest.Manifest) error {
-	if tier.Unapproved(m) && len(m.Unenforced) == 0 {
+	if tier.Unapproved(m) {
 		return nil
 	}
 	return compartment.Enforceable(m)

@@ -69,15 +69,11 @@ func (m *Manifest) Offline() *Manifest {
 // that JSON leaves out, so it belongs in private files only. It leaves out
 // Origin.SecretFiles, which other servers' entries change.
 func (m *Manifest) Digest() string {
-	var headers map[string]string
-	if m.Remote != nil {
-		headers = m.Remote.Headers
-	}
 	h := sha256.New()
 	if err := json.NewEncoder(h).Encode(m); err != nil {
 		panic(err) // only a CPU limit that is not a number fails
 	}
-	fmt.Fprintf(h, "%q%q%q%t", m.Command, m.Env, headers, m.Origin.StatesMode)
+	fmt.Fprintf(h, "%q%q%q%t", m.Command, m.Env, m.Headers(), m.Origin.StatesMode)
 	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
 		fmt.Fprintf(h, "%q", m.Secrets[name].From.Value)
 	}

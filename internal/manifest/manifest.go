@@ -18,6 +18,8 @@ type Manifest struct {
 	// A server is either a command or a remote one.
 	Command []string `json:"command,omitempty"`
 	Remote  *Remote  `json:"remote,omitempty"`
+	// Listens is where a command serves HTTP, on its sandbox's loopback. Without it, it speaks on stdio.
+	Listens *Remote `json:"listens,omitempty"`
 	// Builtin names a server of Bulkhead's own, which has neither.
 	Builtin string `json:"builtin,omitempty"`
 
@@ -45,6 +47,7 @@ type Manifest struct {
 	Install    Install           `json:"install"`
 	Container  ContainerOptions  `json:"container,omitzero"`
 	Kubernetes KubernetesOptions `json:"kubernetes,omitzero"`
+	Publish    []Published       `json:"publish,omitempty"`
 	// IdleTimeout stops a server that has had no call for so long. Zero keeps it running.
 	IdleTimeout time.Duration `json:"idle_timeout,omitempty"`
 	// Dev is for a server that is being written: what differs from its pins is reported, and not held.
@@ -55,10 +58,6 @@ type Manifest struct {
 
 	// Trust is set for a server with a tier.
 	Trust *Trust `json:"trust,omitempty"`
-
-	// Unenforced names the keys that were set and that this version can't
-	// enforce. A manifest with any does not start.
-	Unenforced []string `json:"unenforced,omitempty"`
 }
 
 // BuiltinCode names the code tools, the one built-in server.

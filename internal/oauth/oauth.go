@@ -120,13 +120,17 @@ func (a *Account) refresh(ctx context.Context) error {
 // Required is the error that asks a person to log in, with these scopes at least.
 func (a *Account) Required(reason string, scopes ...string) error {
 	words := a.dirs.Command("login", a.manifest.Name)
+	onLine, then := a.manifest.Origin.File == "" && a.manifest.Remote.Note != "", ""
+	if onLine { // which is not repeated here, since it may hold a token
+		words, then = a.dirs.Command("login", "--name", a.manifest.Name), " -- followed by the same mcp-remote line"
+	}
 	for _, scope := range scopes {
 		words = append(words, "--scope", scope)
 	}
-	if !a.manifest.Origin.DefaultFile {
+	if !onLine && !a.manifest.Origin.DefaultFile {
 		words = append(words, "--config", a.manifest.Origin.File)
 	}
-	return fault.New(fault.ExitFailed, "login_required", "%s", reason).Fix("to log in: %s", text.Shell(words...))
+	return fault.New(fault.ExitFailed, "login_required", "%s", reason).Fix("to log in: %s%s", text.Shell(words...), then)
 }
 
 // Logout removes the stored login, and reports whether there was one.

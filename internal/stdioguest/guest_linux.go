@@ -156,6 +156,7 @@ func (g *guest) obey(frame channel.Frame) (err error) {
 	}
 	err = g.Control.Send(channel.New(channel.Started))
 	go g.supervise()
+	go g.acceptDials()
 	return err
 }
 

@@ -99,6 +99,11 @@ func (s *summary) local(m *manifest.Manifest) {
 	if s.take("container.args") != nil {
 		s.row("arguments", text.Shell(m.Container.Args...))
 	}
+	s.row("listens at", s.take("listens.url")...)
+	s.take("publish")
+	for _, p := range m.Publish {
+		s.row("publishes", p.String()+", for any program on this machine")
+	}
 	s.row("isolation", s.take("isolation")...)
 	if m.Isolation == manifest.Process {
 		s.row("", "no sandbox: it can touch all that you can")

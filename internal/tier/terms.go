@@ -42,10 +42,8 @@ func TermsOf(m *manifest.Manifest) Terms {
 	for name := range m.Env {
 		terms = append(terms, Term{"env", name})
 	}
-	if m.Remote != nil {
-		for name := range m.Remote.Headers {
-			terms = append(terms, Term{"headers", name})
-		}
+	for name := range m.Headers() {
+		terms = append(terms, Term{"headers", name})
 	}
 	if m.Trust != nil {
 		terms = append(terms, Term{"trust", string(m.Trust.Tier)})
@@ -105,7 +103,7 @@ func (ts Terms) mayLack(t Term) bool {
 		return !strings.Contains(t.Value, "://")
 	case "filesystem.read": // it may protect a part of a writable folder
 		return len(ts.values("filesystem.write")) == 0
-	case "network.mode", "network.private", "filesystem.write", "pass_env", "subprocess", "unix_sockets", "install.scripts", "idle_timeout":
+	case "network.mode", "network.private", "filesystem.write", "pass_env", "subprocess", "unix_sockets", "install.scripts", "idle_timeout", "publish":
 		return true
 	}
 	return strings.HasPrefix(t.Key, "secrets.")

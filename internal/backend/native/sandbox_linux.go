@@ -24,6 +24,7 @@ type sandbox struct {
 	group    *cgroup.Group
 	means    means
 	measured channel.Files
+	dials    dials
 
 	done   chan struct{}
 	status int
@@ -41,6 +42,11 @@ func (s *sandbox) supervise() {
 func (s *sandbox) listen() int {
 	for {
 		frame, files, err := s.channel.Receive(maxGuestFrame)
+		if err == nil && frame.Kind == channel.Dialled {
+			s.dials.deliver(frame.Int(0), files)
+			files.Close()
+			continue
+		}
 		files.Close()
 		if status := frame.Int(0); err == nil && frame.Kind == channel.Exited && status >= 0 && status <= 255 {
 			return status

@@ -4,6 +4,8 @@ package process
 
 import (
 	"context"
+	"errors"
+	"net"
 	"os"
 	"strings"
 	"syscall"
@@ -95,3 +97,5 @@ func (p *process) Wait() int {
 }
 
 func (p *process) SetHostPorts([]backend.HostPorts) error { return nil }
+
+func (p *process) Dial(context.Context, uint16) (net.Conn, error) { return nil, errors.ErrUnsupported }

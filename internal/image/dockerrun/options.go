@@ -45,7 +45,7 @@ func unknown(name string) error {
 	for _, r := range []struct{ names, why, remedy string }{
 		{"-t --tty", "a terminal would change the server's messages", "leave it out: -i alone is right"},
 		{"-d --detach --restart", "a server lives as long as its client", "leave it out"},
-		{"-p --publish -P --publish-all --expose", "nothing can connect to a sandbox", "run the server on stdio; bulkhead run --http serves it over HTTP"},
+		{"-p --publish -P --publish-all --expose", "the engine opens no port for a sandbox", "leave it out, and give Bulkhead --url for a server that speaks HTTP, or --publish for another port"},
 		{"--env-file", "whoever can write that file could pass any of your variables", "name each variable with -e, or under secrets"},
 		{"--add-host --dns --link", "names are resolved by the gateway", "leave it out, and allow the host; for this machine, use localhost and --allow localhost:PORT"},
 		{"--platform", "an image runs on the engine's own architecture", "leave it out"},

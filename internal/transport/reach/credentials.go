@@ -42,7 +42,7 @@ func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allo
 	for name, value := range m.Remote.Headers {
 		c.plain.Set(name, value)
 		c.taken[http.CanonicalHeaderKey(name)] = "headers"
-		if words := strings.Fields(value); isCredential(name) && len(words) > 0 && len(words[len(words)-1]) >= minMasked {
+		if words := strings.Fields(value); manifest.IsCredentialHeader(name) && len(words) > 0 && len(words[len(words)-1]) >= minMasked {
 			c.hide(words[len(words)-1])
 		}
 	}
@@ -60,11 +60,6 @@ func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allo
 	var err error
 	c.values, err = secret.Resolve(ctx, d, m.Secrets)
 	return c, err
-}
-
-func isCredential(header string) bool {
-	header = strings.ToLower(header)
-	return slices.ContainsFunc([]string{"auth", "key", "token", "secret", "password", "cookie"}, func(word string) bool { return strings.Contains(header, word) })
 }
 
 // headerOf is empty for a secret that goes in the query alone.
@@ -124,6 +119,9 @@ func (s *Site) Hide(token string) { s.credentials.hide(token) }
 
 // Mask replaces the credentials in text that a server sent.
 func (s *Site) Mask(text string) string {
+	if s.box != nil {
+		text = s.box.Mask(text)
+	}
 	c := s.credentials
 	c.mu.Lock()
 	masker := c.masker

@@ -39,7 +39,9 @@ type Site struct {
 	Auth *Client
 
 	credentials *credentials
-	journal     *journal.Journal
+	// box is set for a server in a sandbox, which has no Auth and no journal.
+	box     Sandbox
+	journal *journal.Journal
 	// Calls holds the tool calls that the records are tied to.
 	Calls inflight.Set
 }
@@ -129,6 +131,10 @@ func Open(ctx context.Context, d dirs.Dirs, log audit.Recorder, m *manifest.Mani
 
 // Close releases idle connections, and writes what the audit log is still owed.
 func (s *Site) Close() {
+	if s.box != nil {
+		s.Messages.inside.CloseIdleConnections()
+		return
+	}
 	for _, c := range []*Client{s.Messages, s.Auth} {
 		c.open.CloseIdleConnections()
 		c.confidential.CloseIdleConnections()
@@ -144,6 +150,8 @@ type Client struct {
 	strict keeper
 	// Requests with credentials have connections of their own, screened more strictly.
 	open, confidential *dial.Transport
+	// inside takes the place of them, and of the policy, for a server in a sandbox.
+	inside *http.Transport
 }
 
 func newClient(s *Site, dialer *dial.Dialer, policy *rule.Policy, auth bool) *Client {
@@ -204,15 +212,18 @@ func badRedirect(from Origin, how string) error {
 }
 
 func (c *Client) send(ctx context.Context, method string, at Origin, u *url.URL, h http.Header, body []byte) (*http.Response, error) {
-	if v := c.policy.Request(rule.Request{Target: at.Target, TLS: at.TLS, Method: method, Path: rule.WirePath(u)}); !v.Allowed {
-		c.site.journal.Blocked(v)
-		return nil, c.site.failure(at, v.Err())
-	}
 	target := *u
 	req := (&http.Request{Method: method, URL: &target, Header: h, ContentLength: int64(len(body))}).WithContext(ctx)
 	if len(body) > 0 {
 		req.GetBody = func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(body)), nil }
 		req.Body, _ = req.GetBody()
+	}
+	if c.inside != nil {
+		return c.sendInside(at, req)
+	}
+	if v := c.policy.Request(rule.Request{Target: at.Target, TLS: at.TLS, Method: method, Path: rule.WirePath(u)}); !v.Allowed {
+		c.site.journal.Blocked(v)
+		return nil, c.site.failure(at, v.Err())
 	}
 	transport := c.open
 	if c.auth || h.Get("Authorization") != "" {

@@ -72,6 +72,10 @@ func (c *conn) hand(ctx context.Context, u *url.URL, h http.Header, m *wire.Mess
 }
 
 func (c *conn) unauthorized() error {
+	if c.manifest.Listens != nil {
+		return fault.New(fault.ExitFailed, "credentials_refused", "%s asks for credentials", c.site.Origin).
+			Fix("give them under headers, or turn the server's own check off: only the gateway can reach it")
+	}
 	if c.account == nil {
 		return fault.New(fault.ExitFailed, "credentials_refused", "%s refuses the Authorization header", c.site.Origin).Fix("check the server's secret, or its headers")
 	}

@@ -3,6 +3,7 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"net/url"
@@ -30,11 +31,12 @@ var errBacklog = errors.New("the server is not taking messages")
 
 // conn implements transport.Server.
 type conn struct {
-	host     compartment.Host
-	manifest *manifest.Manifest
-	site     *reach.Site
-	account  *oauth.Account // nil if the manifest sets Authorization
-	tools    header.Tools
+	host      compartment.Host
+	manifest  *manifest.Manifest
+	site      *reach.Site
+	transport manifest.Transport
+	account   *oauth.Account // nil if the manifest sets Authorization, and in a sandbox
+	tools     header.Tools
 
 	ctx     context.Context
 	end     context.CancelCauseFunc
@@ -72,17 +74,32 @@ func Dial(ctx context.Context, host compartment.Host, m *manifest.Manifest) (tra
 	if err := host.Audit.Record(audit.Record{Server: m.Name, Event: audit.Connect, Code: "remote", Target: site.Origin.String()}); err != nil {
 		return nil, err
 	}
-	c := &conn{
-		host: host, manifest: m, site: site,
-		outbox: make(chan *outgoing, maxWaiting), inbox: make(chan incoming),
-		calls: map[wire.ID]context.CancelFunc{}, setUp: map[string]*wire.Message{},
-	}
+	c := newConn(ctx, host, m, site)
 	if !site.SetsAuthorization() {
 		c.account = oauth.NewAccount(host.Dirs, m, site)
 	}
+	return c, nil
+}
+
+// Inside talks to a server that listens in a sandbox. It has no login, and its compartment keeps the record of its start and end.
+func Inside(ctx context.Context, host compartment.Host, m *manifest.Manifest, box reach.Sandbox) (transport.Server, error) {
+	site, err := reach.Inside(ctx, m.Listens, box)
+	if err != nil {
+		return nil, err
+	}
+	return newConn(ctx, host, m, site), nil
+}
+
+func newConn(ctx context.Context, host compartment.Host, m *manifest.Manifest, site *reach.Site) *conn {
+	c := &conn{
+		transport: cmp.Or(m.Remote, m.Listens).Transport,
+		host:      host, manifest: m, site: site,
+		outbox: make(chan *outgoing, maxWaiting), inbox: make(chan incoming),
+		calls: map[wire.ID]context.CancelFunc{}, setUp: map[string]*wire.Message{},
+	}
 	c.ctx, c.end = context.WithCancelCause(context.WithoutCancel(ctx))
 	c.running.Go(c.sendInOrder)
-	return c, nil
+	return c
 }
 
 // Calls is where the guard enters the calls that the server works on.
@@ -133,7 +150,9 @@ func (c *conn) Close() {
 		case <-time.After(2 * closeTimeout):
 		}
 		c.site.Close()
-		recordEnd(c.host, c.manifest, context.Cause(c.ctx))
+		if c.manifest.Remote != nil {
+			recordEnd(c.host, c.manifest, context.Cause(c.ctx))
+		}
 	})
 }
 

@@ -122,7 +122,7 @@ func (c *conn) call(ctx context.Context, out *outgoing) {
 
 func (c *conn) route(ctx context.Context, out *outgoing) (*wire.Message, error) {
 	s, old := c.state()
-	if old == nil && c.manifest.Remote.Transport == manifest.SSE {
+	if old == nil && c.transport == manifest.SSE {
 		var err error
 		if old, err = c.openOld(); err != nil {
 			return nil, err

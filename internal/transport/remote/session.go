@@ -42,7 +42,7 @@ func (s *session) stamp(h http.Header) http.Header {
 // initialize holds back later messages, which need its session.
 func (c *conn) initialize(ctx context.Context, out *outgoing) (*wire.Message, error) {
 	s, response, err := c.handshake(ctx, out.Message)
-	if c.manifest.Remote.Transport == "" && mayBeOld(err) {
+	if c.transport == "" && mayBeOld(err) {
 		if old, oldErr := c.openOld(); oldErr == nil {
 			return nil, c.postOld(ctx, old, out.Message)
 		} else if !errors.Is(oldErr, errNotOld) && statusOf(oldErr) == 0 {

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
-	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/launch"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -34,11 +31,8 @@ const (
 
 // Server is a sandboxed server.
 type Server struct {
-	name    string
-	running *launch.Running
-	calls   *inflight.Set
+	Sandbox
 	log     io.Writer
-	notify  func(string)
 	hurry   <-chan struct{}
 	in      *wire.Reader
 	inWidth width
@@ -54,7 +48,7 @@ func Start(ctx context.Context, host compartment.Host, m *manifest.Manifest, log
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{name: m.Name, running: running, calls: host.Calls, log: log, notify: host.Notify, hurry: hurry, out: writer{pipe: running.Stdin}}
+	s := &Server{Sandbox: NewSandbox(host, m, running), log: log, hurry: hurry, out: writer{pipe: running.Stdin}}
 	s.in = wire.NewReader(&output{running: running, live: quick.Reader(running.Stdout)})
 	go func() {
 		<-running.Done()
@@ -65,7 +59,7 @@ func Start(ctx context.Context, host compartment.Host, m *manifest.Manifest, log
 
 // Send implements transport.Server.
 func (s *Server) Send(m *wire.Message) error {
-	s.noteRoots(m)
+	s.NoteRoots(m)
 	return s.out.write(m.Line())
 }
 
@@ -74,7 +68,7 @@ func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 	m, err := s.in.Read()
 	if err == nil {
 		s.inWidth.fit(s.running.Stdout, len(m.Line()))
-		s.noteFailure(m)
+		s.NoteFailure(m)
 		return m, "", nil
 	}
 	if bad, ok := errors.AsType[*wire.Invalid](err); ok {
@@ -88,19 +82,7 @@ func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 	}
 	s.Close()
 	s.running.Stdout.Close()
-	exit, tail := s.running.Wait(), s.running.StderrTail()
-	reason := s.name + " ended with " + exit.String()
-	if len(tail) > 0 {
-		reason += "\n  its last lines on stderr:\n    " + strings.Join(tail[max(0, len(tail)-lastLines):], "\n    ")
-	}
-	if exit.Hint != "" {
-		s.notify(s.name + ": " + exit.Hint)
-	}
-	if suspect := s.running.Suspect(exit); suspect != "" {
-		s.notify(s.name + ": " + suspect)
-		reason += "\n  " + suspect
-	}
-	return nil, "", fault.New(exit.Status, CodeExited, "%s", reason)
+	return nil, "", s.Ended("")
 }
 
 // Close implements transport.Server, in the order that the protocol asks for:
@@ -122,36 +104,6 @@ func (s *Server) Close() {
 
 // Status waits for the server's exit status.
 func (s *Server) Status() int { return s.running.Wait().Status }
-
-// Update applies new network rules, and reports whether that takes a restart.
-func (s *Server) Update(m *manifest.Manifest) (restart bool) {
-	reason, err := s.running.UpdateNetwork(m)
-	if err != nil {
-		// The old rules may allow more, so they must not stay in force.
-		reason = err.Error()
-		s.running.Kill()
-	}
-	if reason != "" {
-		s.notify(s.name + ": restarting: " + reason)
-	}
-	return reason != ""
-}
-
-// Calls is where the guard enters the calls that this server works on.
-func (s *Server) Calls() *inflight.Set { return s.calls }
-
-// Watch returns a function that lists what has been blocked since.
-func (s *Server) Watch() (blocked func() []string) {
-	mark, writes := s.running.Mark(), s.running.RefusedWrites()
-	return func() (targets []string) {
-		for _, v := range s.running.DenialsSince(mark) {
-			if target := s.running.Mask(v.Target); !slices.Contains(targets, target) {
-				targets = append(targets, target)
-			}
-		}
-		return append(targets, s.running.RefusedWritesSince(writes)...)
-	}
-}
 
 // output is a server's stdout. It ends with the server, even if a process that
 // escaped an unconfined one holds the pipe open.

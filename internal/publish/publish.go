@@ -1,0 +1,128 @@
+// Package publish forwards ports of the host's loopback into sandboxes. Such a
+// port is one of Bulkhead's own listeners, so no sandbox can be led to it.
+package publish
+
+import (
+	"context"
+	"errors"
+	"net"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/egress/listeners"
+	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/splice"
+)
+
+const (
+	// maxConnections is the most that one port carries at once. Further ones are reset.
+	maxConnections = 256
+	dialTimeout    = 15 * time.Second
+	// lingering is how long what a sandbox sent last may take to leave, once it has ended.
+	lingering = 2 * time.Second
+)
+
+// Dial connects to a port in a sandbox.
+type Dial func(ctx context.Context, port uint16) (net.Conn, error)
+
+// owner is one server of one tenant. All its instances share a port.
+type owner struct {
+	state, server string
+	host          uint16
+}
+
+type port struct {
+	listener net.Listener
+	// instances is in order of age, and the oldest gets the connections.
+	instances []*instance
+}
+
+type instance struct {
+	dial    func(context.Context) (net.Conn, error)
+	ctx     context.Context
+	carried sync.WaitGroup
+}
+
+var (
+	mu    sync.Mutex
+	ports = map[owner]*port{}
+)
+
+// Open leads a port to a sandbox until withdraw is called. While an older
+// instance of the same server has the port, this one stands in line.
+func Open(d dirs.Dirs, server string, p manifest.Published, dial Dial) (withdraw func(), err error) {
+	mu.Lock()
+	defer mu.Unlock()
+	key := owner{d.State, server, p.Host}
+	shared := ports[key]
+	if shared == nil {
+		l, err := listeners.Listen(d, p.Address())
+		if err != nil {
+			return nil, fault.NoSandbox("port_unavailable", "port %d can't be published: %w", p.Host, err).
+				Fix("stop what listens there, or publish another port of this machine as PORT:%d", p.Inside)
+		}
+		shared = &port{listener: l}
+		ports[key] = shared
+		go shared.accept()
+	}
+	ctx, cut := context.WithCancel(context.Background())
+	in := &instance{ctx: ctx, dial: func(ctx context.Context) (net.Conn, error) { return dial(ctx, p.Inside) }}
+	shared.instances = append(shared.instances, in)
+	return func() {
+		mu.Lock()
+		shared.instances = slices.DeleteFunc(shared.instances, func(other *instance) bool { return other == in })
+		if len(shared.instances) == 0 {
+			shared.listener.Close()
+			delete(ports, key)
+		}
+		mu.Unlock()
+		defer cut()
+		defer time.AfterFunc(lingering, cut).Stop()
+		in.carried.Wait()
+	}, nil
+}
+
+func (p *port) accept() {
+	slots := make(chan struct{}, maxConnections)
+	for {
+		client, err := p.listener.Accept()
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil { // out of descriptors, for now
+			time.Sleep(50 * time.Millisecond)
+			continue
+		}
+		mu.Lock()
+		if len(p.instances) == 0 || len(slots) == maxConnections {
+			splice.Reset(client)
+		} else {
+			slots <- struct{}{}
+			in := p.instances[0]
+			in.carried.Go(func() {
+				in.carry(client)
+				<-slots
+			})
+		}
+		mu.Unlock()
+	}
+}
+
+func (in *instance) carry(client net.Conn) {
+	defer client.Close()
+	ctx, cancel := context.WithTimeout(in.ctx, dialTimeout)
+	defer cancel()
+	server, err := in.dial(ctx)
+	if err != nil {
+		splice.Reset(client)
+		return
+	}
+	defer server.Close()
+	defer context.AfterFunc(in.ctx, func() {
+		client.Close()
+		server.Close()
+	})()
+	splice.Join(client, server)
+}
