@@ -47,6 +47,8 @@ type link struct {
 	asks  *exchange.Inbox
 	// changes counts the times that the server has said that its tools or prompts have changed.
 	changes atomic.Int64
+	// edited is closed at the first edit that the process has not taken up.
+	edited atomic.Pointer[<-chan struct{}]
 
 	mu       sync.Mutex
 	outlet   exchange.Peer // takes what belongs to no call

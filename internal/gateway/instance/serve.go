@@ -62,6 +62,8 @@ func (in *Instance) serve(l *link, m *manifest.Manifest) error {
 // handshake. The channel is closed when it has to be replaced.
 func (in *Instance) follow(ctx context.Context, l *link, m *manifest.Manifest) <-chan struct{} {
 	outdated := make(chan struct{})
+	_, first := in.server.current()
+	l.edited.Store(&first)
 	go func() {
 		for {
 			next, edited := in.server.current()
@@ -75,6 +77,9 @@ func (in *Instance) follow(ctx context.Context, l *link, m *manifest.Manifest) <
 				return
 			}
 			m = next
+			if *l.edited.Swap(&edited) != edited {
+				in.poke() // for the calls that it has held back
+			}
 			select {
 			case <-edited:
 			case <-ctx.Done():
@@ -83,6 +88,17 @@ func (in *Instance) follow(ctx context.Context, l *link, m *manifest.Manifest) <
 		}
 	}()
 	return outdated
+}
+
+// holdsBack reports whether a call must wait until the process has taken up an edit,
+// or has been replaced for it. A later round of a call belongs to this process.
+func (l *link) holdsBack(c *exchange.Call) bool {
+	select {
+	case <-*l.edited.Load():
+		return c.Request.Get("params", "requestState") == nil
+	default:
+		return false
+	}
 }
 
 // followOutdated takes the network from a process that is finishing its last
@@ -156,6 +172,10 @@ func (in *Instance) flush(r *route) (*route, error) {
 			break
 		}
 		it := in.queue[0]
+		if it.call != nil && r.link.holdsBack(it.call) {
+			in.mu.Unlock()
+			break
+		}
 		if it.call != nil && r.response == nil && opens(it.call.Request) {
 			in.state = status.Starting
 			in.mu.Unlock()
