@@ -19,6 +19,9 @@ func TestServerEverythingOverBothTransports(t *testing.T) {
 		if n.Backend.Engine == "kubernetes" {
 			t.Skip("a pod sees no script of this machine")
 		}
+		if n.Backend.OwnKernel {
+			t.Skip("it loads slowly under gVisor, where the test of a rule for localhost makes the same call to a small server")
+		}
 		for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
 			u := n.User(t)
 			talk := open(t, u, "run", "--url", "http://localhost:3001"+path, "--", "node", server, mode)

@@ -93,3 +93,16 @@ func TestWhatAnMCPRemoteLineCannotKeepStopsThatServerAlone(t *testing.T) {
 		refused(t, err, c.want)
 	}
 }
+
+func TestACeilingOnHostsForbidsPublishing(t *testing.T) {
+	m, err := FromFlags(newCaller(t), "", []string{"x"}, grants("publish=3000"))
+	testbed.Must(t, err)
+	under := func(ceilings string) error {
+		mc, ps := parsePolicy([]byte("version: 1\nceilings: " + ceilings))
+		testbed.Must(t, ps.err("policy"))
+		return mc.CheckNetwork(m)
+	}
+	testbed.Must(t, under("{network: {private: []}}"))
+	refused(t, under("{network: {allow: [a.test]}}"), "publish", "ceilings.network.allow")
+	refused(t, under("{network: {deny: [a.test]}}"), "publish")
+}

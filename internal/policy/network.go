@@ -35,6 +35,9 @@ func (p *Policy) CheckNetwork(m *manifest.Manifest) error {
 	if m.Network.Mode == manifest.Direct && p.hostRule() != "" {
 		return exceeds("network.mode: direct", "it can't be held to the machine policy's "+p.hostRule())
 	}
+	if len(m.Publish) > 0 && p.hostRule() != "" {
+		return exceeds("publish", "what passes a published port can't be held to the machine policy's "+p.hostRule())
+	}
 	var refusal error
 	note := func(key string, v rule.Verdict) {
 		if refusal == nil && !v.Allowed {
