@@ -56,6 +56,7 @@ func TestCompletionSuggestsAndStartsNothing(t *testing.T) {
 		"call ":                     ":4",
 		"call echo {} n":            "notes :4",
 		"grant n":                   "notes :4",
+		"update github n":           "notes :4",
 		"add ":                      ":4",
 		"add --refresh n":           "notes :4",
 		"run -- ":                   ":0",

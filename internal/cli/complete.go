@@ -73,7 +73,7 @@ func argumentValues(cmd *cobra.Command, args []string) suggester {
 	case path == "add" && cmd.Flags().Changed("refresh"), path == "call" && n == 2:
 		return configuredServers
 	case path == "add", path == "call":
-	case n == 0 && (strings.Contains(cmd.Use, "NAME") || strings.Contains(cmd.Use, "SERVER")), strings.Contains(cmd.Use, "SERVER..."):
+	case n == 0 && (strings.Contains(cmd.Use, "NAME") || strings.Contains(cmd.Use, "SERVER")), strings.Contains(cmd.Use, "NAME..."):
 		return configuredServers
 	}
 	return fixed()

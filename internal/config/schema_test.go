@@ -179,8 +179,8 @@ func TestSchemaAcceptsTheDocsExamples(t *testing.T) {
 			if example["ceilings"] != nil {
 				continue // the machine policy's, which has a test of its own
 			}
-			if example["apiVersion"] != nil || example["services"] != nil {
-				continue // Kubernetes' or Compose's
+			if example["apiVersion"] != nil || example["resources"] != nil || example["services"] != nil {
+				continue // Kubernetes', Kustomize's or Compose's
 			}
 			// An example is a whole file, or one server's keys, or servers by name.
 			keys := slices.Collect(maps.Keys(example))
