@@ -93,6 +93,12 @@ func TestAddAsksForSecretsAndKeepsThemOutOfTheConfig(t *testing.T) {
 	run(u, "approve --list").Want(t, 0, "nothing awaits")
 	run(u, "add --yes "+weather).Want(t, 2, "already", "--name")
 	run(u, "add --yes --name open --env REGION=us --expose-secret API_KEY "+weather).Want(t, 0, "EXPOSED")
+
+	const reuse = "the value that an earlier server left as io.github.acme/weather/API_KEY"
+	lacks(t, screen.Stdout, reuse)
+	u.Config(before)
+	u.Env = append(u.Env, "API_KEY=")
+	run(u, "add --dry-run --set REGION=eu --secret API_KEY@elsewhere.test "+weather).Want(t, 0, reuse)
 }
 
 func TestAddMakesTheConfig(t *testing.T) {

@@ -63,6 +63,9 @@ func (a *adder) chooseSecrets(server *mcpregistry.Server, plan *mcpregistry.Plan
 		case wanted:
 			plan.Use(s, use.stored, hosts)
 			chosen = append(chosen, use)
+			if _, err := secret.OpenStore(a.client.Dirs).Entry(use.stored); err == nil && use.value == "" {
+				plan.Notes = append(plan.Notes, "unless you give another, it will get the value that an earlier server left as "+use.stored+"; another --name avoids that")
+			}
 		default:
 			plan.Notes = append(plan.Notes, fmt.Sprintf("left out the secret %s; --secret %[1]s@HOST adds it", s.Name))
 		}
