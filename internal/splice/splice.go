@@ -47,6 +47,6 @@ type watched struct {
 
 func (w *watched) Read(p []byte) (int, error) {
 	n, err := w.Reader.Read(p)
-	w.failed = err != nil && err != io.EOF //nolint:errorlint // Read returns it bare
+	w.failed = err != nil && err != io.EOF
 	return n, err
 }
