@@ -140,7 +140,8 @@ func TestSchemaAndParserAgreeOnValues(t *testing.T) {
 			why, err := refusal(value), validate(complete(value))
 			accepted := why == "" || why == "<nil>"
 			switch {
-			case accepted && err != nil && !(value == "null" && strings.Contains(at, "oidc") || value == "null" && at == "tenants.a"):
+			case value == "null" && (at == "oidc" || at == "tenants.a"): // both refuse it, for the keys that it lacks
+			case accepted && err != nil:
 				t.Errorf("%s: %s is fine, and the schema refuses it: %v", at, value, err)
 			case !accepted && slices.Contains(offered, value):
 				t.Errorf("%s: the schema offers %s, and the parser refuses it: %s", at, value, why)
