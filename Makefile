@@ -2,6 +2,7 @@ export CGO_ENABLED := 0
 
 LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
+TSC := testdata/npm/typescript/node_modules/typescript/bin/tsc
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
 
 .PHONY: build install dist test test-all lint cross bench soak fuzz
@@ -23,9 +24,10 @@ test-all:
 	scripts/setup
 	go test -count=1 -tags full -timeout 25m ./...
 
-lint: $(LINT)
+lint: $(LINT) $(TSC)
 	go vet -tags full ./...
 	$(LINT) run
+	$(TSC) --checkJs --project internal/dashboard
 
 cross:
 	set -e; for platform in $(PLATFORMS); do \
@@ -45,3 +47,7 @@ soak:
 
 $(LINT):
 	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+
+$(TSC): testdata/npm/typescript/package-lock.json
+	npm ci --prefix $(<D) --ignore-scripts --no-audit --no-fund
+	touch $@

@@ -31,6 +31,7 @@ func rootCommand() *cobra.Command {
 		toolsCommand(),
 		callCommand(),
 		statusCommand(),
+		uiCommand(),
 		logsCommand(),
 		explainCommand(),
 		doctorCommand(),

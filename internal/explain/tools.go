@@ -15,15 +15,23 @@ type Pins struct {
 	File string `json:"file,omitempty"`
 }
 
-func (r *Report) addTools(state string, m *manifest.Manifest) {
+// addToolRules reports whether the server has pins.
+func (r *Report) addToolRules(m *manifest.Manifest) (pinned bool) {
 	if r.Tools = m.Tools; m.Builtin != "" {
-		return
+		return false
 	}
 	if r.Pins = (Pins{Changes: "passed"}); !pin.Applies(m) {
-		return
+		return false
 	}
 	if r.Pins.Changes = "held"; m.Dev && !m.Tools.HeldInDev {
 		r.Pins.Changes = "reported"
+	}
+	return true
+}
+
+func (r *Report) addTools(state string, m *manifest.Manifest) {
+	if !r.addToolRules(m) {
+		return
 	}
 	store := pin.Store{State: state}
 	_, pinned, err := store.Read(m)

@@ -15,20 +15,36 @@ const (
 	mostPaths  = 12 // of those that Bulkhead found by itself; --json has all
 )
 
-type page struct{ strings.Builder }
+type page struct {
+	strings.Builder
+	rows []Row
+}
+
+// Row is one subject of a report.
+type Row struct {
+	Label  string   `json:"label"`
+	Values []string `json:"values"`
+}
 
 // row prints one value a line, and nothing if there is none.
 func (p *page) row(label string, values ...string) {
 	for _, value := range values {
 		if value != "" {
 			fmt.Fprintf(p, "  %-*s%s\n", labelWidth, label, text.Line(value))
+			if last := len(p.rows) - 1; label == "" || last >= 0 && p.rows[last].Label == label {
+				p.rows[last].Values = append(p.rows[last].Values, value)
+			} else {
+				p.rows = append(p.rows, Row{label, []string{value}})
+			}
 			label = ""
 		}
 	}
 }
 
 // String is the report in words. The refusal is not part of it.
-func (r Report) String() string {
+func (r Report) String() string { return r.page().String() }
+
+func (r Report) page() *page {
 	p := &page{}
 	fmt.Fprintln(p, text.Line(r.Name))
 	p.row("config", r.Config)
@@ -76,7 +92,7 @@ func (r Report) String() string {
 	p.row("catalog", strings.Split(strings.Join(r.Catalog, "\n"), "\n")...)
 	r.policy(p)
 	p.row("warning", r.Warnings...)
-	return p.String()
+	return p
 }
 
 func (r Report) network(p *page) {

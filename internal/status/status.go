@@ -16,6 +16,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
 const version = 1
@@ -40,6 +41,8 @@ type Server struct {
 	Instances int    `json:"instances"`
 	Restarts  int    `json:"restarts"`
 	Error     string `json:"error,omitempty"`
+	// Manifest is the one in force. Only its Outline is published.
+	Manifest *manifest.Manifest `json:"manifest,omitempty"`
 }
 
 // Process is one running gateway.
@@ -108,6 +111,7 @@ func (b *Board) keep(dir string, describe func() Process) error {
 	for {
 		p := describe()
 		p.Version, p.PID, p.Started = version, os.Getpid(), started.UTC().Truncate(time.Second)
+		p.replaceManifests((*manifest.Manifest).Outline)
 		data, err := json.Marshal(p)
 		if err == nil {
 			err = atomicfile.Write(base+".json", data)
@@ -129,7 +133,24 @@ func remove(base string) {
 }
 
 // Read lists the running gateways, oldest first, and removes what killed ones left.
-func Read(state string) ([]Process, error) { return read(folder(state)) }
+func Read(state string) ([]Process, error) {
+	processes, err := ReadWithManifests(state)
+	for _, p := range processes {
+		p.replaceManifests(func(*manifest.Manifest) *manifest.Manifest { return nil })
+	}
+	return processes, err
+}
+
+// ReadWithManifests is Read with the outline of each server's manifest, where its process gives one.
+func ReadWithManifests(state string) ([]Process, error) { return read(folder(state)) }
+
+func (p Process) replaceManifests(with func(*manifest.Manifest) *manifest.Manifest) {
+	for i, s := range p.Servers {
+		if s.Manifest != nil {
+			p.Servers[i].Manifest = with(s.Manifest)
+		}
+	}
+}
 
 func read(dir string) ([]Process, error) {
 	entries, err := os.ReadDir(dir)

@@ -181,7 +181,7 @@ func (s *Server) Close() {
 
 // Status sums up the instances.
 func (s *Server) Status() status.Server {
-	sum := status.Server{Name: s.Name, State: status.Idle}
+	sum := status.Server{Name: s.Name, State: status.Idle, Manifest: s.Manifest()}
 	s.mu.Lock()
 	if s.spare != nil {
 		sum.State, sum.Instances = status.Running, 1

@@ -1,0 +1,2 @@
+// Package ui tests `bulkhead ui` on the real binary: its routes, and its page in Chromium.
+package ui
