@@ -63,6 +63,26 @@ func TestCrashedServerComesBackAsItWasSetUp(t *testing.T) {
 	})
 }
 
+func TestACallWaitsOutAServerThatIsSlowToGo(t *testing.T) {
+	t.Parallel()
+	u := testbed.NewUser(t)
+	closed := u.Dir + "/closed"
+	configure(u, entry("s", "sh", fmt.Sprintf(`-c, "%s legacy || { exec >&-; sleep 0.3; touch %s; exec sleep 100; }"`, testbed.Sample(t), closed), "isolation: process"))
+	c := connect(t, "legacy", stdio(u.Command("serve")))
+	crashed := make(chan string, 1)
+	go func() { crashed <- c.call("s__crash", "") }()
+	testbed.Eventually(t, "its output ends", func() bool {
+		_, err := os.Stat(closed)
+		return err == nil
+	})
+	if answer := c.call("s__process", ""); strings.HasPrefix(answer, "error") {
+		t.Errorf("the next call gave %s", answer)
+	}
+	if answer := <-crashed; !strings.Contains(answer, "s ended with") {
+		t.Errorf("the open call gave %s", answer)
+	}
+}
+
 func TestEditsDisturbOnlyWhatChanged(t *testing.T) {
 	t.Parallel()
 	eachEra(t, "client", func(t *testing.T, era string) {

@@ -53,6 +53,7 @@ var (
 	_ guard.Tracked      = (*code.Server)(nil)
 	_ instance.Sandboxed = (*listening.Server)(nil)
 	_ guard.Tracked      = (*listening.Server)(nil)
+	_ instance.Leaver    = (*stdio.Server)(nil)
 	_ instance.Holder    = (*code.Server)(nil)
 )
 

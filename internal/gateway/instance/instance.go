@@ -157,7 +157,7 @@ func (in *Instance) Call(c *exchange.Call) {
 	if in.draining != nil && c.Request.Get("params", "requestState") != nil {
 		r = in.draining
 	}
-	if r != nil && r.link.ctx.Err() == nil && !r.link.holdsBack(c) && (r.response != nil || !opens(c.Request)) {
+	if r != nil && !r.link.gone() && !r.link.holdsBack(c) && (r.response != nil || !opens(c.Request)) {
 		in.busy++
 		in.mu.Unlock()
 		in.dispatch(r, c)

@@ -118,6 +118,12 @@ func (l *link) bridgeTo(outlet exchange.Peer) {
 	l.outlet, l.bridged = outlet, true
 }
 
+// gone reports whether a new call must wait for the next process.
+func (l *link) gone() bool {
+	leaver, ok := l.conn.(Leaver)
+	return l.ctx.Err() != nil || ok && leaver.Leaving()
+}
+
 // close stops the server, and returns once it is gone.
 func (l *link) close() {
 	l.mu.Lock()

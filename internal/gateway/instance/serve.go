@@ -157,7 +157,7 @@ func (in *Instance) replay(l *link) (*route, error) {
 
 // flush sends what waits, in order, and then opens the route to callers.
 func (in *Instance) flush(r *route) (*route, error) {
-	for r.link.ctx.Err() == nil {
+	for !r.link.gone() {
 		in.mu.Lock()
 		if len(in.queue) == 0 {
 			started := in.state != status.Running

@@ -44,6 +44,10 @@ type Sandboxed interface {
 // Holder is a connection to a server that must not be stopped for being idle while it holds a client's data.
 type Holder interface{ Holding() bool }
 
+// Leaver is a connection that can answer nothing more some time before Receive
+// says why, as when a cluster is asked what became of a pod.
+type Leaver interface{ Leaving() bool }
+
 // Server is one entry of the config, with its instances.
 type Server struct {
 	Name  string

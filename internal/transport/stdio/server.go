@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -38,6 +39,7 @@ type Server struct {
 	inWidth width
 	out     writer
 	stop    sync.Once
+	leaving atomic.Bool
 }
 
 // Start starts the manifest's server. Log takes its stderr, and whatever on its
@@ -80,10 +82,14 @@ func (s *Server) Receive() (*wire.Message, wire.ID, error) {
 		_, _ = io.WriteString(s.log, line+"\n")
 		return nil, "", bad
 	}
+	s.leaving.Store(true)
 	s.Close()
 	s.running.Stdout.Close()
 	return nil, "", s.Ended("")
 }
+
+// Leaving reports whether the server's output has ended. Receive then waits for its sandbox to go.
+func (s *Server) Leaving() bool { return s.leaving.Load() }
 
 // Close implements transport.Server, in the order that the protocol asks for:
 // the end of its input, a signal, a kill.
