@@ -36,8 +36,9 @@ const (
 const (
 	// ImagePath is where Bulkhead's own image has the program.
 	ImagePath = "/usr/local/bin/bulkhead"
-	// Folder is the volume that carries it to the server's container, as GuestPath.
-	Folder    = "/.bulkhead"
+	// Folder is the volume that carries it to the server's container.
+	Folder = "/.bulkhead"
+	// GuestPath is where that container has it.
 	GuestPath = Folder + "/guest"
 )
 
