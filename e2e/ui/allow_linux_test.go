@@ -83,12 +83,14 @@ func TestGrantsAreShownWithoutTokens(t *testing.T) {
 		"secrets: {TOKEN: {from: {command: [echo, hush-2-0123456789]}, hosts: [api.example.test]}}"), ".js]", ".js, hush-3]", 1) + `
   docs: {url: "http://localhost:9/hush-4?key=hush-5", headers: {X-Key: hush-6}}
   open: {command: cat, isolation: process}
+  site: {command: cat, publish: ["8080:3000"]}
 `)
 	testbed.NewTalk(t, u.Command("serve")) // with no client, it starts and dials nothing
 	d := startDashboard(t, u)
 	d.find("servers", `"weather"`, `{"label":"reads","values":["`+u.Dir, "TOKEN from command:echo, brokered toward api.example.test", `["KEY"]`, `["native"]`)
 	d.find("servers", `"docs"`, `["http://localhost:9"]`)
 	d.find("servers", `"open"`, `"warning"`, `["process"]`)
+	d.find("servers", `"site"`, "127.0.0.1:8080 leads to its port 3000", `"warning"`)
 	shown := d.want("GET", "api/state", 200)
 	testbed.Must(t, filepath.WalkDir(filepath.Join(u.Bulkhead, "state", "running"), func(path string, _ fs.DirEntry, err error) error {
 		if strings.HasSuffix(path, ".json") {

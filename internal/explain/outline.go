@@ -21,6 +21,7 @@ func Granted(m *manifest.Manifest) []Row {
 	r.addSecrets(m)
 	r.addCalls(m)
 	r.addToolRules(m)
+	r.addPorts(m)
 	if m.Remote != nil {
 		r.URL = m.Remote.URL
 		return r.page().rows
@@ -31,6 +32,9 @@ func Granted(m *manifest.Manifest) []Row {
 	}
 	if m.Network.Mode == manifest.Direct {
 		r.Warnings = append(r.Warnings, filter.Warning)
+	}
+	if m.Network.Learning {
+		r.Warnings = append(r.Warnings, "it is learning, so outside hosts are open until this run ends")
 	}
 	f := m.Filesystem
 	r.Files = &Files{Read: f.Read, Write: f.Write, Git: f.Git, Mounts: f.Mounts, Scratch: f.Scratch, Claims: m.Kubernetes.Claims}

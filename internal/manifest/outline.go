@@ -14,7 +14,7 @@ func (m *Manifest) Outline() *Manifest {
 		Command: firstWord(m.Command), Isolation: m.Isolation, Image: m.Image, Dir: m.Dir,
 		Filesystem: m.Filesystem, Kubernetes: KubernetesOptions{Claims: m.Kubernetes.Claims},
 		PassEnv: slices.Concat(m.PassEnv, slices.Sorted(maps.Keys(m.Env))), InheritDefaults: m.InheritDefaults,
-		Network: m.Network, Secrets: map[string]Secret{}, Tools: m.Tools, Limits: m.Limits,
+		Network: m.Network, Publish: m.Publish, Secrets: map[string]Secret{}, Tools: m.Tools, Limits: m.Limits,
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Sockets: m.Sockets, Dev: m.Dev && !m.Tools.HeldInDev, Trust: m.Trust,
 	}
 	o.Network.Proxy = Proxy{}
