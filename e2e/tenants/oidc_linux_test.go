@@ -122,6 +122,8 @@ func TestBadTokensOfAnIssuerAreRefused(t *testing.T) {
 		"no audience":      {i.user(claims{"aud": nil}), "another audience"},
 		"foreign issuer":   {i.user(claims{"iss": i.URL + "/other"}), "another issuer"},
 		"nobody":           {i.user(claims{"sub": nil}), "claim sub"},
+		"bound to a key":   {i.user(claims{"cnf": claims{"jkt": "x"}}), "bound to"},
+		"a logout":         {i.user(claims{"events": claims{}}), "not an access token"},
 		"unsigned":         {raw(base64.RawURLEncoding.EncodeToString([]byte(`{"alg":"none"}`)), parts[1], ""), "signature"},
 		"shared secret":    {i.signedBy(&jose.JSONWebKey{Key: public, KeyID: "first", Algorithm: "HS256"}, nil), "signature"},
 		"stranger's key":   {i.signedBy(ecKey("first"), nil), "no key of the issuer"},

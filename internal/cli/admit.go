@@ -1,15 +1,19 @@
 package cli
 
 import (
-	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/tier"
 )
 
-// admit refuses a start that the server's tier doesn't allow, and files the question for a person.
+// admit refuses a start that would leave a tenant's folder, or that the server's tier
+// doesn't allow. For the latter it files the question for a person.
 func (s *servers) admit(m *manifest.Manifest) error {
+	if err := m.CheckTenantPaths(); err != nil {
+		recordRefusal(s.host.Audit, m.Name, err)
+		return err
+	}
 	if m.Trust == nil {
 		return nil
 	}
@@ -30,9 +34,7 @@ func (s *servers) admit(m *manifest.Manifest) error {
 			warn(m.Name + ": the request for approval was not filed: " + err.Error())
 		}
 	}
-	if err := s.host.Audit.Record(audit.Record{Server: m.Name, Event: audit.Disconnect, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy}); err != nil {
-		warn(m.Name + ": " + err.Error())
-	}
+	recordRefusal(s.host.Audit, m.Name, f)
 	if !s.serving.Load() {
 		return f
 	}

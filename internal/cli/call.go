@@ -37,7 +37,7 @@ func callCommand() *cobra.Command {
 		}
 		m, err := flags.manifest(cmd, args[2:])
 		if err != nil {
-			return err
+			return unstarted(err)
 		}
 		// With a token the server can report progress, which holds off the time-out.
 		params := wire.Object(wire.Field("name", wire.String(args[0])), wire.Field("arguments", arguments)).With(wire.Int(1), "_meta", "progressToken")

@@ -28,7 +28,7 @@ func codeCommand() *cobra.Command {
 		}
 		m, err := flags.grantsOnly(manifest.BuiltinCode)
 		if err != nil {
-			return refuse(ctx, http, err)
+			return refuse(ctx, http, unstarted(err))
 		}
 		m.Builtin = manifest.BuiltinCode
 		return run(ctx, cmd.Name(), m, flags, http)

@@ -29,7 +29,7 @@ func execCommand() *cobra.Command {
 		flags.grants = append(flags.grants, config.Grant{Flag: "no-catalog", Value: "true"})
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
-			return err
+			return unstarted(err)
 		}
 		if m.Remote != nil {
 			return fault.Usage("%s is a remote server, and has no command to execute", m.Name).Fix("use: bulkhead run %s", m.Name)

@@ -37,7 +37,7 @@ func installCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		names, compile, err := serversToInstall(cmd, flags, args)
 		if err != nil {
-			return err
+			return unstarted(err)
 		}
 		host, err := openHost()
 		if err != nil {
@@ -50,6 +50,7 @@ func installCommand() *cobra.Command {
 		for _, name := range names {
 			result := installResult{Server: name}
 			m, err := compile(name)
+			recordExcess(host.Audit, err)
 			if err == nil {
 				result.Status, err = installServer(ctx, host, m)
 			}

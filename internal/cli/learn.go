@@ -28,7 +28,7 @@ Nothing is granted until you accept the draft, with bulkhead draft.`,
 		ctx := http.untilSignal(cmd.Context())
 		m, err := flags.startLesson(cmd, args)
 		if err != nil {
-			return refuse(ctx, http, err)
+			return refuse(ctx, http, unstarted(err))
 		}
 		return run(ctx, cmd.Name(), m, flags, http)
 	}

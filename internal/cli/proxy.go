@@ -50,7 +50,7 @@ func proxyCommand() *cobra.Command {
 		}
 		m, err := flags.grantsOnly("proxy")
 		if err != nil {
-			return err
+			return unstarted(err)
 		}
 		ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 		defer stop()

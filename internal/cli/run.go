@@ -29,7 +29,7 @@ func runCommand() *cobra.Command {
 		ctx := http.untilSignal(cmd.Context())
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
-			return refuse(ctx, http, err)
+			return refuse(ctx, http, unstarted(err))
 		}
 		return run(ctx, cmd.Name(), m, flags, http)
 	}
@@ -70,6 +70,7 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 			if err == nil {
 				g.Update([]*manifest.Manifest{next})
 			}
+			recordExcess(s.host.Audit, err)
 			return err
 		}, s.board.Changed)
 	}

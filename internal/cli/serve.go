@@ -12,6 +12,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway"
@@ -72,7 +73,7 @@ func (f *serveFlags) serve(ctx context.Context) error {
 		return f.serveTenants(s, cfg)
 	}
 	g := gateway.Many(s.instanceHost(), filepath.Join(s.host.Dirs.State, "lists"))
-	roster := &roster{profile: f.profile, gateway: g}
+	roster := &roster{profile: f.profile, gateway: g, log: s.host.Audit}
 	apply := roster.applier(s, f.manage)
 	if err := apply(cfg); err != nil {
 		return refuse(ctx, f.http, err)
@@ -104,6 +105,7 @@ func (f *serveFlags) serve(ctx context.Context) error {
 type roster struct {
 	profile, tenant string
 	gateway         *gateway.Gateway
+	log             audit.Recorder
 	served          []string
 	// unfit holds the servers whose entries mean nothing here. The others are served without them.
 	unfit atomic.Pointer[[]status.Server]
@@ -118,6 +120,7 @@ func (r *roster) apply(cfg manage.Servers) error {
 	var unfit []status.Server
 	for _, name := range names {
 		m, err := cfg.Server(name)
+		recordExcess(r.log, err)
 		switch {
 		case err == nil:
 			tenant.MakeFolders(r.tenant, m)

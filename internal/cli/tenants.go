@@ -71,7 +71,7 @@ func (s *servers) openTenant(host compartment.Host, profile string) tenant.Gatew
 	theirs.serving.Store(true)
 	theirs.stderr = func(server string) io.Writer { return labelled(host.Dirs.Tenant + "/" + server) }
 	g := gateway.Many(theirs.instanceHost(), filepath.Join(host.Dirs.State, "lists"))
-	return tenantGateway{g, &roster{profile: profile, gateway: g, tenant: host.Dirs.Tenant}}
+	return tenantGateway{g, &roster{profile: profile, gateway: g, log: host.Audit, tenant: host.Dirs.Tenant}}
 }
 
 func (g tenantGateway) Apply(cfg *config.Config) error { return g.roster.apply(cfg) }

@@ -31,7 +31,7 @@ func toolsCommand() *cobra.Command {
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
-			return err
+			return unstarted(err)
 		}
 		return visit(cmd.Context(), m, func(ctx context.Context, server exchange.Peer) error {
 			tools, err := exchange.List(ctx, server, "tools/list", "tools", wire.Object())

@@ -14,8 +14,10 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/policy"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
@@ -96,10 +98,13 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 	if err == nil {
 		err = Suits(chosen, opts.Program)
 	}
+	c := &Compartment{host: host, name: m.Name, limits: m.Limits, started: make(chan struct{}), done: make(chan struct{})}
 	if err != nil {
+		if policy.Exceeded(err) {
+			c.recordRefusal(err)
+		}
 		return nil, err
 	}
-	c := &Compartment{host: host, name: m.Name, limits: m.Limits, started: make(chan struct{}), done: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			c.cleanUp()
@@ -127,6 +132,9 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 
 	spec, err := c.prepare(ctx, opts)
 	if err != nil {
+		if policy.Exceeded(err) || fault.From(err).Code == "grant_refused" {
+			c.recordRefusal(err)
+		}
 		return nil, err
 	}
 	streams, err := openStreams(opts, c.secrets.MaskWriter)

@@ -100,6 +100,7 @@ func (d *draft) takeMounts(mounts []manifest.Mount) (err error) {
 		base = filepath.Dir(d.Origin.File)
 	}
 	for _, m := range mounts {
+		d.noteTenantPath(m.Source, base)
 		if m.Source, err = d.caller.path(m.Source, base); err != nil {
 			return fmt.Errorf("the mount at %s: %w", quote(m.Target), err)
 		}

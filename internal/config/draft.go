@@ -66,7 +66,10 @@ func newDraft(caller Caller, name string) *draft {
 	}
 }
 
-func (d *draft) path(s string) (string, error) { return d.caller.path(s, d.base) }
+func (d *draft) path(s string) (string, error) {
+	d.noteTenantPath(s, d.base)
+	return d.caller.path(s, d.base)
+}
 
 func (d *draft) addTo(list *[]string, value string, err error) error {
 	if l := (listing{list, value}); err == nil && !d.listed[l] {

@@ -26,6 +26,7 @@ func (d *draft) setCommand(_, value string) (err error) {
 	if d.program, err = d.caller.expand(value); strings.Contains(d.program, "/") && !filepath.IsAbs(d.program) {
 		d.program = d.fromConfig(d.program)
 	}
+	d.noteTenantWord(value, d.program)
 	return err
 }
 
@@ -34,6 +35,7 @@ func (d *draft) addArg(_, value string) error {
 	if first, _, _ := strings.Cut(filepath.ToSlash(arg), "/"); first == "." || first == ".." {
 		arg = d.fromConfig(arg)
 	}
+	d.noteTenantWord(value, arg)
 	d.args = append(d.args, arg)
 	return err
 }

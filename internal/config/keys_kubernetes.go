@@ -27,7 +27,7 @@ func kubernetesKeys() []key {
 		{"kubernetes.kubeconfig", one, local, func(d *draft, _, value string) (err error) {
 			// It holds the cluster's credentials, and can name a program for kubectl to run.
 			if d.Kubernetes.Kubeconfig, err = d.path(value); err == nil {
-				d.Origin.SecretFiles = append(d.Origin.SecretFiles, d.Kubernetes.Kubeconfig)
+				d.hideFile(value, d.Kubernetes.Kubeconfig)
 			}
 			return err
 		}},

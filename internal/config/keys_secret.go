@@ -87,7 +87,7 @@ func (d *draft) setSource(s *manifest.Source, kind manifest.SourceKind, ref stri
 		s.Ref, err = ref, secret.CheckName(ref)
 	case manifest.FromFile:
 		if s.Ref, err = d.path(ref); err == nil {
-			d.Origin.SecretFiles = append(d.Origin.SecretFiles, s.Ref)
+			d.hideFile(ref, s.Ref)
 		}
 	case manifest.FromAWS, manifest.FromKube:
 		if s.Ref = ref; ref == "" || strings.ContainsAny(ref, "\r\n") {
@@ -100,6 +100,7 @@ func (d *draft) setSource(s *manifest.Source, kind manifest.SourceKind, ref stri
 		if nested && !filepath.IsAbs(word) && (len(s.Command) == 0 || first == "." || first == "..") {
 			word = filepath.Join(d.base, word)
 		}
+		d.noteTenantWord(ref, word)
 		s.Command = append(s.Command, word)
 		return err
 	default:

@@ -105,10 +105,19 @@ func (c Caller) underPolicy(m *manifest.Manifest, grants []Grant) (*manifest.Man
 		}
 	}
 	if err := mc.Apply(m); err != nil {
-		return nil, fault.From(err).Within(m.Name)
+		f := fault.From(err).Within(m.Name)
+		if policy.Exceeded(err) {
+			f.Cause = Excess{m.Name}
+		}
+		return nil, f
 	}
 	return m, nil
 }
+
+// Excess is the cause of a compile that a ceiling has refused.
+type Excess struct{ Server string }
+
+func (e Excess) Error() string { return e.Server + " exceeds the machine policy" }
 
 // shared returns the machine policy's servers, as they are for this caller.
 func (c Caller) shared() *Config {

@@ -16,7 +16,7 @@ import (
 )
 
 const (
-	tenantVariable = "${tenant}"
+	tenantVariable = manifest.TenantVariable
 	// NoTenant is what ${tenant} stands for in the operator's own commands. No tenant can have this name.
 	NoTenant    = "_operator"
 	maxTenants  = 10_000

@@ -62,7 +62,7 @@ func (g *Manager) begin(servers exchange.Peer, c *exchange.Call, t tool) {
 	if c.Request.Modern() && !bridge.Admit(c) {
 		return
 	}
-	record := &audit.Record{Event: audit.ToolCall, Tool: t.name, Call: rand.Text()[:12]}
+	record := &audit.Record{Event: audit.ToolCall, Tool: t.name, Call: rand.Text()[:12], Traceparent: c.Request.Traceparent()}
 	if c.Caller != nil {
 		record.Tenant = c.Caller.Tenant
 	}

@@ -74,7 +74,10 @@ type Origin struct {
 	// Sources lists the settings that the user didn't write.
 	Sources []Provenance `json:"sources,omitempty"`
 	// SecretFiles lists the source files of all secrets in File, which no server may see.
+	// One with TenantVariable in it stands for that of every tenant.
 	SecretFiles []string `json:"-"`
+	// TenantPaths is empty unless the server is a tenant's.
+	TenantPaths []TenantPath `json:"-"`
 	// StatesMode is set if a person wrote the network mode, rather than leaving the default.
 	StatesMode bool `json:"-"`
 	// Unsaved marks a registry's server that an agent has connected, and that File doesn't hold.

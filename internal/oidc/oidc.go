@@ -94,6 +94,10 @@ func (v *Verifier) Verify(ctx context.Context, token string) (User, error) {
 		err = errors.New("the token has expired, or has no expiry")
 	case standard.NotBefore.Time().After(now.Add(leeway)):
 		err = errors.New("the token is not valid yet")
+	case all["cnf"] != nil: // RFC 8705 and RFC 9449: whoever has stolen it could use it here
+		err = errors.New("the token is bound to a client's key, and this endpoint takes only bearer tokens")
+	case all["events"] != nil: // RFC 8417, and OpenID Connect's logout tokens
+		err = errors.New("the token tells of an event, and is not an access token")
 	case user.Subject == "":
 		err = fmt.Errorf("the token has no text in its claim %s", v.settings.SubjectClaim)
 	case v.settings.SubjectClaim == "email" && all["email_verified"] != true:

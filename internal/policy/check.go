@@ -73,6 +73,9 @@ func (p *Policy) checkIsolation(m *manifest.Manifest) error {
 		return p.Isolation.refuse(asked)
 	case kind == manifest.Process && p.NeedsSandbox() != "":
 		return exceeds(asked, "it can't be held to the machine policy's "+p.NeedsSandbox())
+	case kind == manifest.Kubernetes && p.hostRule() != "" && !p.Isolation.Set():
+		// The user names the cluster, and the image that proves the fence.
+		return exceeds(asked, "the user's own cluster and guest image would enforce the machine policy's "+p.hostRule()+", so ceilings.isolation must list it")
 	}
 	return nil
 }

@@ -13,18 +13,35 @@ import (
 )
 
 // Shared lists what the config gives to more than one tenant alike, through
-// which they can see each other or act as one: folders to write, and secrets.
+// which they can see each other or act as one: folders, sockets and secrets.
 func Shared(cfg *config.Config) (shared []string) {
 	const one, other = "one@tenant", "other@tenant"
-	for _, name := range served(cfg) {
+	names := served(cfg)
+	var others []manifest.TenantPath
+	for _, name := range names {
+		if m, err := cfg.ForTenant(other).Server(name); err == nil {
+			others = append(others, m.Origin.TenantPaths...)
+		}
+	}
+	for _, name := range names {
 		a, errA := cfg.ForTenant(one).Server(name)
 		b, errB := cfg.ForTenant(other).Server(name)
 		if errA != nil || errB != nil {
 			continue
 		}
-		for _, path := range a.Filesystem.Write {
-			if slices.Contains(b.Filesystem.Write, path) {
+		for _, path := range granted(a, true) {
+			if slices.Contains(granted(b, true), path) {
 				shared = append(shared, name+" writes "+path)
+			}
+		}
+		for _, path := range granted(a, false) {
+			if slices.ContainsFunc(others, func(t manifest.TenantPath) bool { return strings.HasPrefix(t.Path, path+string(os.PathSeparator)) }) {
+				shared = append(shared, name+" reads "+path+", which holds every tenant's files")
+			}
+		}
+		for _, path := range a.Sockets {
+			if slices.Contains(b.Sockets, path) {
+				shared = append(shared, name+" uses the socket "+path)
 			}
 		}
 		for _, claim := range a.Kubernetes.Claims {
@@ -39,6 +56,20 @@ func Shared(cfg *config.Config) (shared []string) {
 		}
 	}
 	return shared
+}
+
+// granted lists the paths to write, or those only to read, with a docker line's mounts.
+func granted(m *manifest.Manifest, writable bool) []string {
+	paths := slices.Clone(m.Filesystem.Read)
+	if writable {
+		paths = slices.Clone(m.Filesystem.Write)
+	}
+	for _, mount := range m.Filesystem.Mounts {
+		if mount.Writable == writable {
+			paths = append(paths, mount.Source)
+		}
+	}
+	return paths
 }
 
 // served lists the servers that two tenants or more can have.
@@ -66,6 +97,9 @@ func served(cfg *config.Config) (names []string) {
 // MakeFolders makes the missing folders that are a tenant's own to write, since
 // nobody knows the users of an issuer beforehand. A failure shows at the start.
 func MakeFolders(name string, m *manifest.Manifest) {
+	if m.CheckTenantPaths() != nil {
+		return
+	}
 	for _, path := range m.Filesystem.Write {
 		if name != "" && slices.Contains(strings.Split(filepath.ToSlash(path), "/"), name) {
 			_ = os.MkdirAll(path, 0o700)

@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -97,7 +98,7 @@ func (p *planner) addGrants() error {
 }
 
 func (p *planner) check(g grant) error {
-	if err := p.underCeiling(g); err != nil {
+	if err := cmp.Or(p.underCeiling(g), p.inTenantsFolder(g)); err != nil {
 		return err
 	}
 	if why := otherName(p.system, g.real); why != "" {

@@ -143,7 +143,10 @@ func (p *planner) lay(r route, kind Kind) {
 }
 
 func (p *planner) guardSecretFiles() {
-	files := slices.Clone(p.Manifest.Origin.SecretFiles)
+	var files []string
+	for _, file := range p.Manifest.Origin.SecretFiles {
+		files = append(files, p.ofAllTenants(file)...)
+	}
 	for _, s := range p.Manifest.Secrets {
 		files = append(files, secret.SourceFiles(p.Dirs, s.From)...)
 	}
