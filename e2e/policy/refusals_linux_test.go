@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
 func TestARefusedStartIsOnTheLog(t *testing.T) {
@@ -37,4 +38,27 @@ func TestAClusterKeepsACeilingOnHostsOnlyIfItIsListed(t *testing.T) {
 	w.refused(line, "ceilings.network.allow")
 	w.Policy(v1 + "ceilings: {network: {allow: []}, isolation: [kubernetes]}\n")
 	w.passes(line)
+}
+
+func TestAnAgentCantAskForMoreThanTheCeiling(t *testing.T) {
+	w := newWorld(t)
+	if w == nil {
+		return
+	}
+	w.Policy(v1 + "ceilings: {network: {allow: [api.example.test]}}\n")
+	w.Config("servers:\n" + w.entry("own"))
+	talk := testbed.NewTalk(t, w.Command("serve", "--manage"))
+	talk.Open()
+	widen := func(host string) {
+		talk.Send(`{"jsonrpc":"2.0","id":"` + host + `","method":"tools/call","params":{"name":"bulkhead_widen","arguments":{"server":"own","reason":"a test","allow":["` + host + `"]}}}`)
+	}
+	widen("other.test")
+	talk.Expect(`"id":"other.test"`, `"isError":true`, "ceilings.network.allow")
+	if results := w.Audit(audit.ToolResult); len(results) != 1 || results[0].Code != "machine_policy" {
+		t.Errorf("got %+v", results)
+	}
+	widen("api.example.test")
+	testbed.Eventually(t, "a person is asked", func() bool { return strings.Contains(w.Run("approve", "--list").Stdout, "widening") })
+	w.passes("approve --yes", "approved")
+	talk.Expect(`"id":"api.example.test"`, "structuredContent")
 }

@@ -35,6 +35,14 @@ func TestAnInstallStaysUnderTheCeiling(t *testing.T) {
 	w.Policy(ceilings + "  install: {allow: ['" + u.Host + "']}\n")
 	w.passes("exec -- npx -y tiny", "tiny ran")
 	w.refused("exec --allow "+u.Host+" -- true", "ceilings.network.allow")
+
+	w.Config("servers: {tiny: {command: npx, args: [-y, tiny]}}\n")
+	w.passes("update --check tiny")
+	w.Policy(ceilings)
+	asked := len(registry.Requests())
+	if r := w.Run("update", "--check", "tiny"); len(registry.Requests()) > asked || !strings.Contains(r.Stderr, "ceilings.network.allow") {
+		t.Errorf("the registry got %v, and update said %s%s", registry.Requests()[asked:], r.Stdout, r.Stderr)
+	}
 }
 
 func TestAddStaysUnderTheCeiling(t *testing.T) {
