@@ -42,7 +42,7 @@ func TestWhatGitRunsStaysReadOnly(t *testing.T) {
 func TestRedirectionOfGitIsUndone(t *testing.T) {
 	for name, script := range map[string]string{
 		"commondir":      "echo ../elsewhere > .git/commondir; exec sleep 100",
-		"COMMIT_EDITMSG": "ln -sf ../first .git/COMMIT_EDITMSG; exec sleep 100",
+		"COMMIT_EDITMSG": "rm .git/COMMIT_EDITMSG; ln -s ../first .git/COMMIT_EDITMSG; exec sleep 100",
 	} {
 		t.Run(name, func(t *testing.T) {
 			w := newWorld(t)

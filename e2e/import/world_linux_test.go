@@ -113,7 +113,9 @@ func (w *world) show(path, name string, arguments map[string]any, fill []string,
 		}
 		call, _ := json.Marshal(map[string]any{"jsonrpc": "2.0", "id": "c", "method": "tools/call", "params": map[string]any{"name": "show", "arguments": arguments}})
 		talk.Send(string(call))
-		var answer struct{ Result struct{ StructuredContent shown } }
+		var answer struct {
+			Result struct{ StructuredContent shown }
+		}
 		testbed.Must(w.t, json.Unmarshal([]byte(talk.Expect(`"id":"c"`, "structuredContent")), &answer))
 		talk.End()
 		return answer.Result.StructuredContent

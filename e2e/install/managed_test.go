@@ -34,7 +34,7 @@ func standalone(t *testing.T) (version string, data []byte) {
 	zipped, _ := gzip.NewWriterLevel(&packed, gzip.NoCompression)
 	archive := tar.NewWriter(zipped)
 	for _, top := range []string{"bin/" + name, "lib/" + name} {
-		testbed.Must(t, fs.WalkDir(os.DirFS(prefix), top, func(file string, entry fs.DirEntry, err error) error {
+		testbed.Must(t, fs.WalkDir(os.DirFS(prefix), top, func(file string, _ fs.DirEntry, err error) error {
 			if slices.Contains([]string{"site-packages", "__pycache__", "test", "idlelib", "ensurepip"}, filepath.Base(file)) {
 				return fs.SkipDir
 			}

@@ -16,7 +16,7 @@ func TestAClientThatReadsNothingHoldsUpNoOther(t *testing.T) {
 			const size = 12 << 20 // more than the kernel buffers
 			var unread []func() int64
 			for id := range 2 {
-				response, err := slow.Start(id, "large", fmt.Sprintf(`{"text":"slow","count":%d}`, size))
+				response, err := slow.Start(id, "large", fmt.Sprintf(`{"text":"slow","count":%d}`, size)) //nolint:bodyclose // it is, at the test's end
 				testbed.Must(t, err)
 				defer response.Body.Close()
 				unread = append(unread, func() int64 { n, _ := io.Copy(io.Discard, response.Body); return n })

@@ -94,8 +94,8 @@ func inspect(path string) browser {
 	if script != "" && !isBundle(dir) {
 		for _, lib := range []string{"lib", "lib64"} {
 			for _, folder := range []string{name, "chromium"} {
-				if real := filepath.Join(filepath.Dir(dir), lib, folder, name); isProgram(real) {
-					return browser{path: real, files: []string{filepath.Dir(real)}}
+				if found := filepath.Join(filepath.Dir(dir), lib, folder, name); isProgram(found) {
+					return browser{path: found, files: []string{filepath.Dir(found)}}
 				}
 			}
 		}

@@ -52,17 +52,17 @@ func (m Machine) Find() []Config {
 func Distinct(configs []Config) []Config {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(configs, func(c Config) bool {
-		real := Real(c.Path)
-		again := seen[real]
-		seen[real] = true
+		resolved := Real(c.Path)
+		again := seen[resolved]
+		seen[resolved] = true
 		return again
 	})
 }
 
 // Real follows a path's symlinks, if they lead anywhere.
 func Real(path string) string {
-	if real, err := filepath.EvalSymlinks(path); err == nil {
-		return real
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		return resolved
 	}
 	return path
 }

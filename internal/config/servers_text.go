@@ -65,12 +65,14 @@ func flow(n *node, word func(*node) string) string {
 	for _, item := range n.items {
 		parts = append(parts, flow(item, word))
 	}
-	if n.kind == mapping {
+	switch n.kind {
+	case mapping:
 		return "{" + strings.Join(parts, ", ") + "}"
-	} else if n.kind == list {
+	case list:
 		return "[" + strings.Join(parts, ", ") + "]"
+	default:
+		return word(n)
 	}
-	return word(n)
 }
 
 // without returns the source less one entry. The comments before the next entry stay.

@@ -11,8 +11,9 @@ package stdioguest
 const Arg = "bulkhead-stdio-guest"
 
 const (
-	// PodArg takes Arg's place in a pod, whose standard output is logged. The channel is then the first connection to PodSocket.
-	PodArg    = "bulkhead-pod-guest"
+	// PodArg takes Arg's place in a pod, whose standard output is logged.
+	PodArg = "bulkhead-pod-guest"
+	// PodSocket takes one connection there, which is the channel.
 	PodSocket = "@bulkhead-guest"
 	// PodHome is a server's home there. One that would start in it starts in its image's folder, if that names one.
 	PodHome = "/.bulkhead-home"

@@ -33,9 +33,9 @@ const (
 	// GuestImage has Bulkhead and kubectl, as deploy/gateway.Dockerfile lays them out.
 	GuestImage = "localhost/bulkhead:test"
 
-	// PodImage, which a test that hands its cluster on imports, has node, curl and the confinement suite's probe.
+	// PodImage has node, curl and the confinement suite's probe. A test that hands its cluster on imports it.
 	PodImage = "localhost/programs:test"
-	// UnpluggedNamespace, which that test makes, admits the init-container fence.
+	// UnpluggedNamespace admits the init-container fence. That test makes it.
 	UnpluggedNamespace = "unplugged"
 
 	clusterVariable = "BULKHEAD_TEST_CLUSTER"

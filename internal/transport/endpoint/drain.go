@@ -9,7 +9,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
-// ErrDrain, in the cause that ends Serve's context, lets running requests finish first.
+// ErrDrain lets running requests finish first, if it is in the cause that ends Serve's context.
 var ErrDrain = errors.New("stopping once the running requests have finished")
 
 // work counts the requests that a drain waits for.
