@@ -8,6 +8,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -103,6 +105,9 @@ const mostScanned = 64 * MaxSize
 func compile(source []byte, strict bool) (*Schema, error) {
 	if source = bytes.TrimSpace(source); len(source) > MaxSize || len(source) == 0 {
 		return nil, errors.New("it is empty, or larger than 1 MiB")
+	}
+	if !jsontext.Value(source).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
+		return nil, errors.New("it is not valid JSON, or nested too deep")
 	}
 	c := &compiler{Schema: &Schema{strict: strict}, nodes: map[*byte]*node{}, resources: map[string]*resource{}}
 	c.root = c.node(source, c.addResource(&url.URL{Scheme: "schema", Host: "local", Path: "/"}, source, false))

@@ -3,6 +3,7 @@ package schema
 import (
 	"bytes"
 	"encoding/json"
+	"strings"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -15,6 +16,7 @@ func FuzzCheck(f *testing.F) {
 	f.Add(`{"$schema":"http://json-schema.org/draft-07/schema#","dependencies":{"a":["b"]},"if":{"const":{"a":1}},"then":{"enum":[null]},"propertyNames":{"maxLength":2}}`, `{"a":1}`)
 	f.Fuzz(func(t *testing.T, source, value string) {
 		s, err := Compile([]byte(source))
+		value = strings.TrimSpace(value)
 		var spaced bytes.Buffer
 		if err != nil || json.Indent(&spaced, []byte(value), "", " ") != nil {
 			return

@@ -55,6 +55,9 @@ func (r *Reader) Next() (Event, error) {
 		value = bytes.TrimPrefix(value, []byte(" "))
 		switch string(field) {
 		case "data":
+			if value == nil {
+				value = []byte{} // a line with no colon counts too
+			}
 			if e.Data == nil {
 				e.Data = value
 			} else {
