@@ -176,3 +176,19 @@ func TestClientThatWritesItsFileMeanwhile(t *testing.T) {
 	w.Run("import", "--undo", "--yes").Want(t, 0, "2 restored")
 	w.wantNothingStored()
 }
+
+func TestNewServerUnderAnOldNameLosesNoToken(t *testing.T) {
+	w := newWorld(t)
+	path := w.write(".cursor/mcp.json", `{"mcpServers": {"a": `+plain+`}}`)
+	w.Run("import", "--yes").Want(t, 0)
+	// The imported entry is renamed, and another server takes its name.
+	testbed.WriteFile(t, path, strings.Replace(w.read(path), `"a":`, w.fill(`"a": {"command": "node", "args": ["MIRROR", "new"]}, "old":`), 1))
+	w.Run("import", "--yes").Want(t, 0, "1 imported")
+	if s := w.show(path, "old", nil, nil); s.Env["GITHUB_TOKEN"] == "" || slices.Contains(s.Args, "new") {
+		t.Fatalf("the renamed entry now starts %+v", s)
+	}
+	w.Run("import", "--undo", "--yes").Want(t, 0, "2 restored")
+	if now := w.read(path); !strings.Contains(now, token) || !strings.Contains(now, `"new"`) {
+		t.Errorf("after an undo, the file is %s", now)
+	}
+}

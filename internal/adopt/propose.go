@@ -2,6 +2,7 @@ package adopt
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -22,7 +23,7 @@ func (r *Report) Importable() []*Server {
 }
 
 // Propose plans the import of each server that can be imported, with further grants.
-func (r *Report) Propose(grants []config.Grant) (err error) {
+func (r *Report) Propose(ctx context.Context, grants []config.Grant) (err error) {
 	if len(r.Importable()) == 0 {
 		return nil
 	}
@@ -40,7 +41,7 @@ func (r *Report) Propose(grants []config.Grant) (err error) {
 			s.Runs, _ = dissect(m.argv)
 			identity := m.identity()
 			if alike[identity] == nil {
-				names.give(m)
+				names.give(ctx, m)
 				err = m.compile(grants)
 			}
 			if m = cmp.Or(alike[identity], m); err == nil {
@@ -105,6 +106,7 @@ type names struct {
 	config  *config.Config
 	stored  []secret.Entry
 	records []record
+	books   *books // for reading backups
 	given   map[string]bool
 }
 
@@ -113,7 +115,8 @@ func (r *Report) readNames() (*names, error) {
 	if err != nil {
 		return nil, err
 	}
-	stored, err := secret.OpenStore(r.caller.Dirs).List()
+	store := secret.OpenStore(r.caller.Dirs)
+	stored, err := store.List()
 	if err != nil {
 		return nil, err
 	}
@@ -121,17 +124,27 @@ func (r *Report) readNames() (*names, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &names{cfg, stored, l.Records, map[string]bool{}}, nil
+	return &names{cfg, stored, l.Records, &books{store: store}, map[string]bool{}}, nil
+}
+
+// isAgain reports whether s is what a record once imported, so that replacing the record loses
+// nothing. Another server may have taken the name, and then the store has the only copy of the old tokens.
+func (n *names) isAgain(ctx context.Context, old record, s *Server) bool {
+	saved, err := n.books.readBackup(ctx, old)
+	if err != nil { // an import that was cut short before its backup wrote nothing else
+		return fault.From(err).Code == "backup_missing" && n.config.Written(old.Entry) == ""
+	}
+	return s.original.Equal(saved.Before)
 }
 
 // give takes the client's name for the server if that is free, and else adds the client's own, and then a number.
-func (n *names) give(m *move) {
+func (n *names) give(ctx context.Context, m *move) {
 	s := m.server
 	base := cmp.Or(config.Slug(s.Name), "server")
 	for _, old := range n.records {
 		others := slices.ContainsFunc(n.records, func(r record) bool { return r.Entry == old.Entry && r.Backup != old.Backup })
 		written := n.config.Written(old.Entry)
-		if old.isOf(s) && !others && (written == "" || digest(written) == old.Written) && !n.given[strings.ToLower(old.Entry)] {
+		if old.isOf(s) && !others && (written == "" || digest(written) == old.Written) && !n.given[strings.ToLower(old.Entry)] && n.isAgain(ctx, old, s) {
 			m.name, m.replaces = old.Entry, &old
 		}
 	}

@@ -72,7 +72,7 @@ and its tokens move to the secret store. With --server, the grant flags of run a
 func (f *importFlags) run(ctx context.Context, caller config.Caller) error {
 	r, err := adopt.Survey(ctx, caller, f.scope)
 	if err == nil && !f.check {
-		err = r.Propose(f.grants)
+		err = r.Propose(ctx, f.grants)
 	}
 	if err != nil {
 		return err

@@ -74,6 +74,7 @@ var places = [...]place{
 	{&vsCode, project, ".vscode/settings.json", ""},
 	{&vsCode, 0, "User/mcp.json", ""},
 	{&windsurf, home, ".codeium/windsurf/mcp_config.json", ""},
+	{&windsurf, home, ".codeium/mcp_config.json", ""}, // its plugins for other editors
 	{&windsurf, 0, "windsurf/mcp_config.json", ""},
 	{&gemini, home | project, ".gemini/settings.json", ""},
 	{&codex, home | project, ".codex/config.toml", "CODEX_HOME"},

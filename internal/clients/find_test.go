@@ -44,3 +44,15 @@ func TestEachSystemsPlacesAreFoundAndHidden(t *testing.T) {
 		t.Error("a project's own file would be hidden")
 	}
 }
+
+func TestWindsurfsPluginsAreFoundAndHidden(t *testing.T) {
+	home := t.TempDir()
+	path := filepath.Join(home, ".codeium", "mcp_config.json")
+	if os.Mkdir(filepath.Dir(path), 0o700) != nil || os.WriteFile(path, nil, 0o600) != nil {
+		t.Fatal("can't write", path)
+	}
+	found := Machine{System: "linux", Home: home, Dir: home, Getenv: func(string) string { return "" }}.Find()
+	if len(found) != 1 || found[0].Client != windsurf || !IsConfig(path) {
+		t.Errorf("found %v; hidden: %v", found, IsConfig(path))
+	}
+}

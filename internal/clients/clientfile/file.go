@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"unicode/utf8"
 
@@ -135,17 +136,42 @@ func (f *File) Save() error {
 	if err != nil {
 		return err
 	}
-	next, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+".*")
+	next, err := f.stage(path, info)
 	if err != nil {
 		return err
 	}
 	defer os.Remove(next.Name())
-	_, err = next.Write(f.Bytes())
-	if err = errors.Join(err, keepOwner(next, info), next.Chmod(info.Mode().Perm()), next.Sync(), next.Close()); err != nil {
-		return err
-	}
+	defer next.Close()
 	if now, err := readAll(f.Path); err != nil || !bytes.Equal(now, f.read) {
 		return ErrChanged
 	}
-	return os.Rename(next.Name(), path)
+	if runtime.GOOS == "windows" { // it renames no open file, and has no modes
+		_ = next.Close()
+	}
+	if err := os.Rename(next.Name(), path); err != nil {
+		return err
+	}
+	_ = next.Chmod(info.Mode().Perm()) // the file is replaced, and at worst stays private
+	return nil
+}
+
+// stage writes the next content beside path. It may hold tokens and a crash may
+// leave it there, so it is private until it is in place, and the next save removes it.
+func (f *File) stage(path string, info fs.FileInfo) (*os.File, error) {
+	dir, prefix := filepath.Dir(path), "."+filepath.Base(path)+".bulkhead-"
+	beside, _ := os.ReadDir(dir)
+	for _, left := range beside {
+		if strings.HasPrefix(left.Name(), prefix) {
+			_ = os.Remove(filepath.Join(dir, left.Name()))
+		}
+	}
+	next, err := os.CreateTemp(dir, prefix+"*")
+	if err != nil {
+		return nil, err
+	}
+	_, err = next.Write(f.Bytes())
+	if err = errors.Join(err, keepOwner(next, info), next.Sync()); err != nil {
+		return nil, errors.Join(err, next.Close(), os.Remove(next.Name()))
+	}
+	return next, nil
 }
