@@ -27,7 +27,7 @@ func (npm) readLock(j *job) (map[string]locked, error) {
 		return nil, err
 	}
 	defer t.Close()
-	data, err := t.read("package-lock.json", maxMetadata)
+	data, err := t.metadata("package-lock.json")
 	if err != nil {
 		return nil, err
 	}

@@ -31,7 +31,7 @@ func (s *source) packageJSON() (*packageJSON, error) {
 		data = topFile(s.archive, "package.json")
 	} else if t, err := rooted(s.work.tree); err == nil {
 		defer t.Close()
-		data, _ = t.read(path.Join(s.Folder, "package.json"), maxMetadata)
+		data, _ = t.metadata(path.Join(s.Folder, "package.json"))
 	}
 	p := &packageJSON{raw: []byte(strings.TrimPrefix(string(data), "\ufeff"))}
 	if json.Unmarshal(p.raw, p) != nil || !isNPMName(p.Name) || !plainWord(p.Version) {

@@ -2,6 +2,7 @@ package install
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -84,6 +85,14 @@ func (t tree) read(name string, limit int64) ([]byte, error) {
 	}
 	defer f.Close()
 	return io.ReadAll(io.LimitReader(f, limit))
+}
+
+// metadata returns a whole file. A part of a lock file could pass for a shorter one.
+func (t tree) metadata(name string) ([]byte, error) {
+	if info, err := t.Stat(name); err == nil && info.Size() > maxMetadata {
+		return nil, unsafe(name, fmt.Sprintf("is larger than %d MiB", maxMetadata>>20))
+	}
+	return t.read(name, maxMetadata)
 }
 
 func (t tree) isFile(name string) bool {

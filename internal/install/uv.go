@@ -236,7 +236,7 @@ func scriptsOf(t tree, name string) []string {
 		if dist, _, _ := strings.Cut(path.Base(path.Dir(file)), "-"); registry.Normalize(dist) != registry.Normalize(name) {
 			continue
 		}
-		data, _ := t.read(file, maxMetadata)
+		data, _ := t.metadata(file)
 		for line := range strings.Lines(string(data)) {
 			if rest, ok := strings.CutPrefix(line, "../../../bin/"); ok {
 				script, _, _ := strings.Cut(rest, ",")

@@ -78,7 +78,7 @@ func (u uv) compile(ctx context.Context, j *job, silent bool, options ...string)
 		return nil, err
 	}
 	defer t.Close()
-	data, err := t.read(lockFile, maxMetadata)
+	data, err := t.metadata(lockFile)
 	return j.readRequirements(string(data)), err
 }
 

@@ -42,7 +42,7 @@ func (u uv) study(ctx context.Context, s *source) error {
 	var project struct {
 		System struct{ Requires *[]string } `toml:"build-system"`
 	}
-	data, _ := t.read(path.Join(s.Folder, "pyproject.toml"), maxMetadata)
+	data, _ := t.metadata(path.Join(s.Folder, "pyproject.toml"))
 	if s.tools = []string{"setuptools", "wheel"}; toml.Unmarshal(data, &project) == nil && project.System.Requires != nil {
 		s.tools = *project.System.Requires
 	}

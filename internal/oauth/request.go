@@ -53,7 +53,7 @@ func (a *Account) fetch(ctx context.Context, address string, h http.Header, body
 		return err
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDocument))
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDocument+1))
 	if err != nil {
 		return failed("the answer of %s broke off: %v", u.Host, err)
 	}
@@ -62,6 +62,10 @@ func (a *Account) fetch(ctx context.Context, address string, h http.Header, body
 	refusal.Code, refusal.Description = a.site.Mask(refusal.Code), a.site.Mask(refusal.Description)
 	// Some servers send their errors with status 200.
 	if resp.StatusCode/100 != 2 || refusal.Code != "" {
+		return refusal
+	}
+	if len(data) > maxDocument {
+		refusal.Description = fmt.Sprintf("more than %d MiB", maxDocument>>20)
 		return refusal
 	}
 	if json.Unmarshal(data, result) != nil {

@@ -33,7 +33,7 @@ type Host struct {
 // ParseHost reads a name or an address, with no port. IPv6 may be in brackets.
 func ParseHost(s string) (Host, error) {
 	if len(s) > 4*maxName {
-		return Host{}, errors.New("the host name is too long")
+		return Host{}, fmt.Errorf("the host name is longer than %d bytes", maxName)
 	}
 	if strings.ContainsAny(s, ":[]") {
 		inner := s
@@ -72,7 +72,7 @@ func toASCII(s string) (string, error) {
 
 func checkName(name string) error {
 	if len(name) > maxName {
-		return errors.New("it is too long")
+		return fmt.Errorf("it is longer than %d bytes", maxName)
 	}
 	var label string
 	for label = range strings.SplitSeq(name, ".") {

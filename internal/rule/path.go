@@ -2,6 +2,7 @@ package rule
 
 import (
 	"errors"
+	"fmt"
 	"net/url"
 	"slices"
 	"strings"
@@ -47,7 +48,7 @@ func readings(path string) ([][]string, error) {
 		return nil, errors.New("the path doesn't start with /")
 	}
 	if len(path) > maxPath {
-		return nil, errors.New("the path is too long")
+		return nil, fmt.Errorf("the path is longer than %d KiB", maxPath>>10)
 	}
 	exact := strings.Split(rest, "/")
 	for i, segment := range exact {
@@ -78,7 +79,7 @@ func readings(path string) ([][]string, error) {
 			return slices.CompactFunc(all, slices.Equal), nil
 		}
 		if layer == maxDecodings {
-			return nil, errors.New("the path is encoded too many times over")
+			return nil, fmt.Errorf("the path is encoded more than %d times over", maxDecodings)
 		}
 		text = next
 	}

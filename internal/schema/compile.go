@@ -139,7 +139,7 @@ func quote(s string) string { return `"` + text.Line(text.Cut(s, 100)) + `"` }
 // scan accounts for one pass over v, and reports whether compiling goes on.
 func (c *compiler) scan(v []byte) bool {
 	if c.scanned += len(v); c.scanned > mostScanned || len(c.nodes) > maxNodes {
-		c.fail("it is too complex")
+		c.fail("it is too complex: it has more than %d subschemas, or takes more than %d MiB of reading", maxNodes, mostScanned>>20)
 	}
 	return c.err == nil
 }

@@ -12,6 +12,9 @@ func (m *Message) check() error {
 	method, id := m.Get("method"), m.Get("id")
 	result, failure := m.Get("result"), m.Get("error")
 	m.Method, m.ID = method.Text(), id.ID()
+	if len(id) > MaxID {
+		return fmt.Errorf("its id is longer than %d bytes", MaxID)
+	}
 	if err := m.checkCase(); err != nil {
 		return err
 	}

@@ -162,7 +162,10 @@ func (b *ModernServer) gather(c *exchange.Call, requests wire.Value) (wire.Value
 	var inputs []wire.Member
 	for key, request := range requests.Members() {
 		method, params := request.Get("method").Text(), request.Get("params")
-		if needs(method) == "" || len(inputs) == maxInputs || params.Present() && !params.IsObject() {
+		if len(inputs) == maxInputs {
+			return nil, fmt.Errorf("the server asked for more than %d inputs at once", maxInputs)
+		}
+		if needs(method) == "" || params.Present() && !params.IsObject() {
 			return nil, fmt.Errorf("the server asked for input that the protocol does not allow (%.64q)", method)
 		}
 		if params.Get("mode").Text() == "url" && params.Get("elicitationId") == nil {

@@ -5,7 +5,7 @@ package remote
 import (
 	"cmp"
 	"context"
-	"errors"
+	"fmt"
 	"net/url"
 	"sync"
 	"time"
@@ -27,7 +27,7 @@ const (
 	closeTimeout = 2 * time.Second
 )
 
-var errBacklog = errors.New("the server is not taking messages")
+var errBacklog = fmt.Errorf("the server is not taking messages, and %d wait for it", maxWaiting)
 
 // conn implements transport.Server.
 type conn struct {
