@@ -25,6 +25,8 @@ func TestServerArguments(t *testing.T) {
 	u.Run("explain", "a", "--json", "--env", "FROM_A_FLAG=1").Want(t, 0, "FROM_A_FLAG")
 	u.Run("explain").Want(t, 2, "no server was given")
 	u.Run("explain", "a", "--config", "").Want(t, 2, "--config is empty")
+	u.Run("serve", "--config", "").Want(t, 2, "--config is empty")
+	u.Run("exec", "a", "--idle-timeout", "1s").Want(t, 2, "--idle-timeout has no effect")
 	u.Run("explain", "node", "x.js").Want(t, 2, "put -- before")
 	u.Run("explain", "a", "--", "extra").Want(t, 2, "more arguments")
 	u.Run("explain", "a", "--name", "b").Want(t, 2, "can't rename")

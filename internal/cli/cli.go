@@ -25,7 +25,7 @@ func Main(args []string) int {
 	// net/http logs what an upstream sent out of turn, which may echo a secret.
 	log.SetOutput(io.Discard)
 	defer observed.close()
-	root := rootCommand()
+	root := Root()
 	root.SetArgs(args)
 	addCompletions(root, args)
 	started := false

@@ -23,9 +23,6 @@ func codeCommand() *cobra.Command {
 		if len(args) > 0 {
 			return refuse(ctx, http, fault.Usage("code takes only flags").Fix("for an entry of the config with builtin: code, use: bulkhead run NAME"))
 		}
-		if flags.config == "" && cmd.Flags().Changed("config") {
-			return refuse(ctx, http, errEmptyConfig)
-		}
 		m, err := flags.grantsOnly(manifest.BuiltinCode)
 		if err != nil {
 			return refuse(ctx, http, unstarted(err))

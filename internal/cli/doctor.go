@@ -17,14 +17,15 @@ func doctorCommand() *cobra.Command {
 		Example: "  bulkhead doctor\n  bulkhead doctor --config team.yaml --json",
 		Args:    cobra.NoArgs,
 	}
-	configFile := cmd.Flags().String("config", "", "check `FILE`, in place of bulkhead.yaml in the config folder")
+	var configFile string
+	addConfigFlag(cmd, &configFile, "check the config")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		d, err := dirs.Find()
 		if err != nil {
 			return err
 		}
-		report := doctor.Examine(cmd.Context(), d, *configFile)
+		report := doctor.Examine(cmd.Context(), d, configFile)
 		if err := printReport(report, *asJSON); err != nil || report.OK {
 			return err
 		}

@@ -76,7 +76,7 @@ func (r *review) find(args []string) (err error) {
 		return err
 	}
 	f := r.flags
-	if len(args) == 1 && r.cmd.ArgsLenAtDash() != 0 && f.name == "" && (f.config != "" || !r.cmd.Flags().Changed("config")) {
+	if len(args) == 1 && r.cmd.ArgsLenAtDash() != 0 && f.name == "" {
 		if r.config, err = loadConfig(f.config); err != nil {
 			return err
 		}

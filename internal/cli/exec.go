@@ -40,6 +40,9 @@ func execCommand() *cobra.Command {
 		if cmd.Flags().Changed("url") {
 			return fault.Usage("exec speaks no MCP, so --url has no effect").Fix("use bulkhead run, or --publish to reach a port of the command's")
 		}
+		if cmd.Flags().Changed("idle-timeout") {
+			return fault.Usage("exec sees no calls, so --idle-timeout has no effect").Fix("use --timeout to limit the whole run")
+		}
 		return execute(cmd.Context(), m)
 	}
 	return cmd

@@ -36,9 +36,6 @@ tier's defaults, which explain shows and --reset removes.`,
 		if len(flags.grants) == 0 && !reset {
 			return fault.Usage("there is nothing to grant").Fix("add a flag such as --allow or --read; see: bulkhead grant --help")
 		}
-		if flags.config == "" && cmd.Flags().Changed("config") {
-			return errEmptyConfig
-		}
 		cfg, err := loadConfig(flags.config)
 		if err != nil {
 			return err

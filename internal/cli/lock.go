@@ -46,18 +46,16 @@ any tool that differs. What is already locked does not move: update does that.`,
 		Example: "  bulkhead lock --config team/bulkhead.yaml\n  bulkhead lock --check --config team/bulkhead.yaml",
 		Args:    cobra.NoArgs,
 	}
-	file := cmd.Flags().String("config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	var file string
+	addConfigFlag(cmd, &file, "read servers")
 	cmd.Flags().BoolVar(&l.check, "check", false, "write nothing, and fail if the config or a server differs from the lock")
 	cmd.Flags().BoolVar(&l.yes, "yes", false, "don't ask")
 	asJSON := cmd.Flags().Bool("json", false, "print the result as JSON")
 	cmd.RunE = func(cmd *cobra.Command, _ []string) (err error) {
-		if *file == "" && cmd.Flags().Changed("config") {
-			return errEmptyConfig
-		}
 		if l.out = cmd.OutOrStdout(); *asJSON {
 			l.out = io.Discard
 		}
-		if l.cfg, err = loadConfig(*file); err != nil {
+		if l.cfg, err = loadConfig(file); err != nil {
 			return err
 		}
 		if l.servers, err = openQuietly(cmd.Context()); err != nil {

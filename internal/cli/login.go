@@ -38,7 +38,7 @@ func loginCommand() *cobra.Command {
 		Args:    cobra.MinimumNArgs(1),
 		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
-	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	addConfigFlag(cmd, &f.config, "read servers")
 	cmd.Flags().StringVar(&f.name, "name", "", "the `NAME` that an mcp-remote line is run under, if it is given one")
 	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the page to open")

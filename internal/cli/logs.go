@@ -57,9 +57,13 @@ func printLog(out io.Writer, lines []status.Line, asJSON bool) error {
 	for _, line := range lines {
 		if !asJSON {
 			fmt.Fprintln(w, text.Line(line.Time+" "+line.Text))
-		} else if err := json.NewEncoder(w).Encode(line); err != nil {
+			continue
+		}
+		record, err := json.Marshal(line)
+		if err != nil {
 			return err
 		}
+		fmt.Fprintln(w, text.JSON(string(record)))
 	}
 	return w.Flush()
 }

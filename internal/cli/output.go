@@ -3,12 +3,23 @@ package cli
 import (
 	"encoding/json"
 	"io"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/text"
 )
 
-// printJSON writes the result of a command that was given --json.
+// printJSON writes the result of a command that was given --json, with nothing in it that a terminal would act on.
 func printJSON(w io.Writer, v any) error {
-	enc := json.NewEncoder(w)
+	var plain, inert strings.Builder
+	enc := json.NewEncoder(&plain)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
-	return enc.Encode(v)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	for line := range strings.Lines(plain.String()) {
+		inert.WriteString(text.JSON(line) + "\n")
+	}
+	_, err := io.WriteString(w, inert.String())
+	return err
 }

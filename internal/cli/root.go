@@ -6,7 +6,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/version"
 )
 
-func rootCommand() *cobra.Command {
+// Root returns a fresh tree of all commands.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "bulkhead",
 		Short: "Run MCP servers and commands in a sandbox that holds only what you grant",

@@ -23,7 +23,8 @@ func searchCommand() *cobra.Command {
 the config names. Each is shown with the trust tier that it would get.`,
 		Example: "  bulkhead search weather\n  bulkhead search --registry https://registry.example.com --json postgres",
 	}
-	file := cmd.Flags().String("config", "", "take the registry and the trusted namespaces from `FILE`")
+	var file string
+	addConfigFlag(cmd, &file, "take the registry and the trusted namespaces")
 	address := cmd.Flags().String("registry", "", registryHelp)
 	limit := cmd.Flags().Int("limit", 50, "show at most `N` servers")
 	fresh := cmd.Flags().Bool("refresh", false, "don't use the cache")
@@ -32,7 +33,7 @@ the config names. Each is shown with the trust tier that it would get.`,
 		if *limit < 1 || *limit > mcpregistry.MaxResults {
 			return fault.Usage("--limit is not from 1 to %d", mcpregistry.MaxResults).Fix("leave it out for 50")
 		}
-		cfg, client, err := openRegistry(cmd, config.Load, *file, *address)
+		cfg, client, err := openRegistry(cmd, config.Load, file, *address)
 		if err != nil {
 			return err
 		}
@@ -58,9 +59,6 @@ the config names. Each is shown with the trust tier that it would get.`,
 // openRegistry reads the config, and takes its registry unless --registry names another.
 func openRegistry(cmd *cobra.Command, load func(config.Caller, string) (*config.Config, error), file, address string) (*config.Config, mcpregistry.Client, error) {
 	var none mcpregistry.Client
-	if file == "" && cmd.Flags().Changed("config") {
-		return nil, none, errEmptyConfig
-	}
 	caller, err := config.FindCaller()
 	if err != nil {
 		return nil, none, err

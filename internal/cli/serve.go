@@ -37,7 +37,7 @@ func serveCommand() *cobra.Command {
   bulkhead serve --profile work --http 127.0.0.1:8080`,
 	}
 	f := &serveFlags{http: addHTTPFlags(cmd), flags: cmd.Flags()}
-	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	addConfigFlag(cmd, &f.config, "read servers")
 	cmd.Flags().StringVar(&f.profile, "profile", "", "serve only the servers of the profile `NAME`")
 	cmd.Flags().BoolVar(&f.manage, "manage", false, "offer the agent tools to find, connect and inspect servers; a person approves whatever connects or widens")
 	refuseBadFlags(cmd, f.http)

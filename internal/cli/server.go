@@ -23,9 +23,6 @@ type serverFlags struct {
 	lesson *learn.Lesson
 }
 
-// errEmptyConfig keeps --config "$UNSET" from meaning the user's own config.
-var errEmptyConfig = fault.Usage("--config is empty").Fix("give a file, or leave the flag out")
-
 // grantValue records a flag as it was typed. Its faults wait until the
 // manifest is compiled, so that `run` can tell them to its client.
 type grantValue struct {
@@ -63,7 +60,7 @@ func addGrantFlags(cmd *cobra.Command) *serverFlags {
 			added.NoOptDefVal = "true"
 		}
 	}
-	cmd.Flags().StringVar(&f.config, "config", "", "read servers from `FILE`, in place of bulkhead.yaml in the config folder")
+	addConfigFlag(cmd, &f.config, "read servers")
 	return f
 }
 
@@ -72,8 +69,6 @@ func addGrantFlags(cmd *cobra.Command) *serverFlags {
 func (f *serverFlags) manifest(cmd *cobra.Command, args []string) (*manifest.Manifest, error) {
 	dash := cmd.ArgsLenAtDash()
 	switch {
-	case f.config == "" && cmd.Flags().Changed("config"):
-		return nil, errEmptyConfig
 	case len(args) == 0 && cmd.Flags().Changed("image"):
 		return f.fromFlags(nil)
 	case len(args) == 0:
@@ -121,13 +116,4 @@ func (f *serverFlags) fromFlags(command []string) (*manifest.Manifest, error) {
 	warn("no grant or limit in " + cfg.File + " applies to a command line; they belong to the servers that it names")
 	m.Origin.SecretFiles = slices.Concat(m.Origin.SecretFiles, cfg.SecretFiles(), []string{cfg.File})
 	return m, nil
-}
-
-// loadConfig reads file or, if that is empty, the user's own config.
-func loadConfig(file string) (*config.Config, error) {
-	caller, err := config.FindCaller()
-	if err != nil {
-		return nil, err
-	}
-	return config.Load(caller, file)
 }

@@ -86,8 +86,6 @@ func (u *updater) choose(cmd *cobra.Command, flags *serverFlags, args []string) 
 		return serversToInstall(cmd, flags, args)
 	case len(flags.grants) > 0 || flags.name != "":
 		return nil, nil, fault.Usage("these flags are for a command line").Fix("leave them out, or put -- before a command")
-	case flags.config == "" && cmd.Flags().Changed("config"):
-		return nil, nil, errEmptyConfig
 	}
 	if u.cfg, err = loadConfig(flags.config); err != nil {
 		return nil, nil, err
