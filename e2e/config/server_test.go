@@ -26,6 +26,8 @@ func TestServerArguments(t *testing.T) {
 	u.Run("explain").Want(t, 2, "no server was given")
 	u.Run("explain", "a", "--config", "").Want(t, 2, "--config is empty")
 	u.Run("serve", "--config", "").Want(t, 2, "--config is empty")
+	u.Run("serve", "--profile", "").Want(t, 2, "--profile is empty")
+	u.Run("code", "--publish", "8080").Want(t, 2, "--publish has no effect")
 	u.Run("exec", "a", "--idle-timeout", "1s").Want(t, 2, "--idle-timeout has no effect")
 	u.Run("explain", "node", "x.js").Want(t, 2, "put -- before")
 	u.Run("explain", "a", "--", "extra").Want(t, 2, "more arguments")
@@ -39,4 +41,12 @@ func TestWhatIsNotEnforcedDoesNotStart(t *testing.T) {
 		u.Run("exec", flag, "--", "go", "version").Want(t, 125, cause)
 	}
 	u.Run("exec", "--pin=off", "--isolation=process", "--", "go", "version").Want(t, 0, "go version")
+}
+
+func TestLoginReportsAsJSON(t *testing.T) {
+	u := testbed.NewUser(t)
+	u.Env = append(u.Env, "BULKHEAD_SECRET_STORE=file")
+	u.Config("servers: {far: {url: 'http://127.0.0.1:9/mcp'}}")
+	u.Run("login", "far", "--logout").Want(t, 0, "there was no login to far\n")
+	u.Run("login", "far", "--logout", "--json").Want(t, 0, `"server": "far"`, `"state": "no_login"`)
 }

@@ -23,6 +23,9 @@ func codeCommand() *cobra.Command {
 		if len(args) > 0 {
 			return refuse(ctx, http, fault.Usage("code takes only flags").Fix("for an entry of the config with builtin: code, use: bulkhead run NAME"))
 		}
+		if cmd.Flags().Changed("publish") {
+			return refuse(ctx, http, fault.Usage("--publish has no effect on a built-in server").Fix("leave it out, or confine a program that listens with bulkhead exec"))
+		}
 		m, err := flags.grantsOnly(manifest.BuiltinCode)
 		if err != nil {
 			return refuse(ctx, http, unstarted(err))

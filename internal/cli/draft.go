@@ -92,7 +92,7 @@ func (r *review) find(args []string) (err error) {
 }
 
 func (r *review) report(words string, data any) error {
-	return overrider{cmd: r.cmd, asJSON: r.asJSON}.report(words, data)
+	return printOutcome(r.cmd.OutOrStdout(), r.asJSON, words, data)
 }
 
 func (r *review) show(d *learn.Draft) error {

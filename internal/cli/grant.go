@@ -72,11 +72,7 @@ func grant(cmd *cobra.Command, cfg *config.Config, name string, grants []config.
 			return err
 		}
 	}
-	if asJSON {
-		return printJSON(cmd.OutOrStdout(), map[string]any{"server": name, "file": cfg.File, "changes": edit.Changes})
-	}
-	_, err = fmt.Fprint(cmd.OutOrStdout(), report)
-	return err
+	return printOutcome(cmd.OutOrStdout(), asJSON, report, map[string]any{"server": name, "file": cfg.File, "changes": edit.Changes})
 }
 
 func listChanges(changes []config.Change) string {

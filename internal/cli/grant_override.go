@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -69,11 +68,7 @@ func (o overrider) settle(shown, deed string, save func(context.Context) error) 
 }
 
 func (o overrider) report(words string, data any) error {
-	if o.asJSON {
-		return printJSON(o.cmd.OutOrStdout(), data)
-	}
-	_, err := fmt.Fprint(o.cmd.OutOrStdout(), words)
-	return err
+	return printOutcome(o.cmd.OutOrStdout(), o.asJSON, words, data)
 }
 
 // recordApproval comes before the change, so that none is made off the record.

@@ -31,8 +31,8 @@ func addHTTPFlags(cmd *cobra.Command) *httpFlags {
 	c := &f.config
 	f.set.StringVar(&c.Addr, "http", "", "serve Streamable HTTP at /mcp on this `address`; a port alone is on loopback")
 	f.set.BoolVar(&c.NoAuth, "no-auth", false, "with --http on loopback, ask for no bearer token")
-	f.set.StringVar(&c.CertFile, "tls-cert", "", "with --http, serve TLS with the certificate chain in this PEM `file`")
-	f.set.StringVar(&c.KeyFile, "tls-key", "", "the PEM `file` with that certificate's key")
+	nonEmptyVar(f.set, &c.CertFile, "tls-cert", "with --http, serve TLS with the certificate chain in this PEM `file`")
+	nonEmptyVar(f.set, &c.KeyFile, "tls-key", "the PEM `file` with that certificate's key")
 	f.set.StringArrayVar(&c.Hosts, "http-host", nil, "with --http, another `name` by which clients reach the endpoint (repeats)")
 	f.set.StringArrayVar(&c.Origins, "http-origin", nil, "with --http, an `origin` whose web pages may use the endpoint (repeats)")
 	f.set.IntVar(&c.MaxSessions, "max-sessions", endpoint.DefaultMaxSessions, "with --http, the most sessions open at once")

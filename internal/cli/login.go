@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -22,10 +21,10 @@ import (
 )
 
 type loginFlags struct {
-	grants            []config.Grant
-	config, name      string
-	scopes            []string
-	noBrowser, logout bool
+	grants                    []config.Grant
+	config, name              string
+	scopes                    []string
+	noBrowser, logout, asJSON bool
 }
 
 func loginCommand() *cobra.Command {
@@ -43,6 +42,7 @@ func loginCommand() *cobra.Command {
 	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the page to open")
 	cmd.Flags().BoolVar(&f.logout, "logout", false, "remove the stored tokens instead")
+	cmd.Flags().BoolVar(&f.asJSON, "json", false, "report as JSON")
 	for _, flag := range config.Flags() {
 		if slices.Contains([]string{"allow", "private", "ca"}, flag.Name) { // an mcp-remote line has no entry to hold them
 			cmd.Flags().Var(grantValue{flag, &f.grants}, flag.Name, flag.Help)
@@ -76,21 +76,21 @@ func (f *loginFlags) run(cmd *cobra.Command, args []string) error {
 	if m.Remote == nil {
 		return fault.Usage("%s runs here, and only a remote server has a login", m.Name).Fix("give a local server its credentials under secrets")
 	}
-	outcome := "logged in to"
+	state, words := "logged_in", "logged in to "
 	if f.logout {
 		var had bool
 		if had, err = oauth.Logout(ctx, d, m); had {
-			outcome = "logged out of"
+			state, words = "logged_out", "logged out of "
 		} else {
-			outcome = "there was no login to"
+			state, words = "no_login", "there was no login to "
 		}
 	} else if err = m.Trust.Refused(); err == nil {
 		err = f.login(ctx, d, m)
 	}
-	if err == nil {
-		fmt.Fprintln(cmd.OutOrStdout(), outcome, m.Name)
+	if err != nil {
+		return err
 	}
-	return err
+	return printOutcome(cmd.OutOrStdout(), f.asJSON, words+m.Name+"\n", map[string]string{"server": m.Name, "state": state})
 }
 
 func (f *loginFlags) login(ctx context.Context, d dirs.Dirs, m *manifest.Manifest) error {

@@ -23,3 +23,12 @@ func printJSON(w io.Writer, v any) error {
 	_, err := io.WriteString(w, inert.String())
 	return err
 }
+
+// printOutcome writes data for --json, and else words.
+func printOutcome(w io.Writer, asJSON bool, words string, data any) error {
+	if asJSON {
+		return printJSON(w, data)
+	}
+	_, err := io.WriteString(w, words)
+	return err
+}

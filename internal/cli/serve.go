@@ -38,7 +38,7 @@ func serveCommand() *cobra.Command {
 	}
 	f := &serveFlags{http: addHTTPFlags(cmd), flags: cmd.Flags()}
 	addConfigFlag(cmd, &f.config, "read servers")
-	cmd.Flags().StringVar(&f.profile, "profile", "", "serve only the servers of the profile `NAME`")
+	nonEmptyVar(cmd.Flags(), &f.profile, "profile", "serve only the servers of the profile `NAME`")
 	cmd.Flags().BoolVar(&f.manage, "manage", false, "offer the agent tools to find, connect and inspect servers; a person approves whatever connects or widens")
 	refuseBadFlags(cmd, f.http)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
