@@ -53,8 +53,11 @@ func TestRedirects(t *testing.T) {
 
 	configure(u, far.URL+"/near", credentials).Run("call", "headers", "{}", "far").Want(t, 0, "Bearer [secret]")
 	echo(configure(u, far.URL+"/loop")).Want(t, 1, "more than 5 times")
+	if blocked := u.Audit(audit.EgressBlocked); len(blocked) == 0 || !strings.Contains(blocked[0].Reason, "more than 5 times") {
+		t.Errorf("the refused redirect is not on record: %v", blocked)
+	}
 	echo(configure(u, far.URL+"/away", credentials)).Want(t, 1, "blocked "+other.address(), "bulkhead grant far --allow")
-	if other.saw("") || len(u.Audit(audit.EgressBlocked)) == 0 {
+	if blocked := u.Audit(audit.EgressBlocked); other.saw("") || len(blocked) == 0 || blocked[len(blocked)-1].Code == "bad_redirect" {
 		t.Fatal("the redirect was followed, or its refusal is not on record")
 	}
 	echo(configure(u, far.URL+"/away", credentials, "network: {allow: ['"+other.address()+"']}")).Want(t, 0, echoed)

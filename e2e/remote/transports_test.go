@@ -2,6 +2,7 @@ package remote_test
 
 import (
 	"context"
+	"errors"
 	"io"
 	"net/http"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/bulkhead/bulkhead/internal/testbed"
@@ -142,8 +144,12 @@ func TestABadAnswerFailsOneCallAlone(t *testing.T) {
 	} {
 		call(t, session, "echo", echoed)
 		bad.Store(&answer)
-		if _, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "echo"}); err == nil || !strings.Contains(err.Error(), want) {
+		_, err := session.CallTool(t.Context(), &mcp.CallToolParams{Name: "echo"})
+		if err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
+		}
+		if failure, _ := errors.AsType[*jsonrpc.Error](err); want == "not MCP" && (failure == nil || !strings.Contains(string(failure.Data), `"remedy":"check the server's url"`)) {
+			t.Errorf("%#v has no remedy in its data", failure)
 		}
 	}
 }

@@ -12,6 +12,16 @@ xoxb- xoxp- xoxa- xoxc- xoxd- xoxe- xapp- sk-ant-api03- sk-ant- sk-proj- sk-svca
 sk_live_ sk_test_ rk_live_ rk_test_ ntn_ secret_ lin_api_ figd_ sntrys_ sntryu_ CCIPAT_ ctx7sk- tvly-dev- tvly-
 fc- hf_ npm_ pypi- AIza ya29. dop_v1_ shpat_ sbp_ pplx- xai- gsk_ r8_ re_ SG. ATATT PMAK- pat- BSA`
 
+// HasPublicPrefix reports whether value starts as some service's tokens do.
+func HasPublicPrefix(value string) bool {
+	for p := range strings.FieldsSeq(publicPrefixes) {
+		if strings.HasPrefix(value, p) {
+			return true
+		}
+	}
+	return false
+}
+
 // placeholder has the value's length, public prefix and kind of alphabet, and
 // owes nothing else to it. It is the same at every start, as servers may store it.
 func placeholder(name, value string) string {

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/splice"
 )
 
 // Codes of refusals that no rule words.
@@ -28,7 +29,7 @@ func (g *Gate) ServeConn(conn net.Conn, dst netip.AddrPort) {
 	t := g.names.target(dst)
 	ctx, leave, err := g.enter(connections, t.String())
 	if err != nil {
-		reset(conn)
+		splice.Reset(conn)
 		return
 	}
 	defer leave()
@@ -42,7 +43,7 @@ func (g *Gate) ServeConn(conn net.Conn, dst netip.AddrPort) {
 		if g.carry(ctx, conn, t, func() error { return nil }) != nil {
 			_ = conn.SetReadDeadline(time.Now().Add(firstWordTime))
 			_, _ = conn.Read(make([]byte, 1))
-			reset(conn)
+			splice.Reset(conn)
 		}
 	}
 }
@@ -67,14 +68,6 @@ func (g *Gate) Refused(dst netip.AddrPort) {
 	_ = g.block(v)
 }
 
-// reset makes the client see an error rather than an empty answer.
-func reset(conn net.Conn) {
-	if tcp, ok := conn.(interface{ SetLinger(int) error }); ok {
-		_ = tcp.SetLinger(0)
-	}
-	conn.Close()
-}
-
 // carry takes a connection to t to its end. It calls accept once the client may
 // send, and returns an error only if it doesn't get that far.
 func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept func() error) error {
@@ -83,7 +76,7 @@ func (g *Gate) carry(ctx context.Context, client net.Conn, t rule.Target, accept
 	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	cut := func() { reset(client); cancel() }
+	cut := func() { splice.Reset(client); cancel() }
 	g.sending.Add(1)
 	tun := &tunnel{g: g, target: t, sent: sync.OnceFunc(func() { g.sending.Add(-1) })}
 	defer tun.sent()

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/splice"
 )
 
 const (
@@ -147,7 +148,7 @@ func (c *readAhead) Read(p []byte) (int, error) {
 }
 
 func (c *readAhead) CloseWrite() error {
-	closeWrite(c.Conn)
+	splice.CloseWrite(c.Conn)
 	return nil
 }
 

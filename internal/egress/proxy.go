@@ -16,6 +16,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/egress/listeners"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/splice"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -60,7 +61,7 @@ func (g *Gate) ServeProxy(ln net.Listener, token string) error {
 		}
 		ctx, leave, err := g.enter(connections, ln.Addr().String())
 		if err != nil {
-			reset(conn)
+			splice.Reset(conn)
 			continue
 		}
 		go func() {

@@ -21,6 +21,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/inflight"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/secret"
+	"github.com/bulkhead/bulkhead/internal/splice"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -261,7 +262,7 @@ func echoes(conn net.Conn, text string) bool {
 // exchange sends text, half-closes, and returns all that comes back.
 func exchange(conn net.Conn, text string) string {
 	_, _ = io.WriteString(conn, text)
-	closeWrite(conn)
+	splice.CloseWrite(conn)
 	got, _ := io.ReadAll(conn)
 	return string(got)
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/egress/sniff"
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/splice"
 )
 
 // maxClaims bounds the different names that one tunnel to an address may carry.
@@ -84,9 +85,9 @@ func (t *tunnel) run(client, upstream net.Conn) {
 	go func() {
 		defer close(back)
 		if _, err := io.Copy(client, upstream); err != nil {
-			reset(client)
+			splice.Reset(client)
 		} else {
-			closeWrite(client)
+			splice.CloseWrite(client)
 		}
 	}()
 	err := sniff.Copy(upstream, client, t.claim)
@@ -99,10 +100,10 @@ func (t *tunnel) run(client, upstream net.Conn) {
 	switch blocked, refused := errors.AsType[*rule.Blocked](err); {
 	case refused:
 		_ = t.g.block(blocked.Verdict)
-		reset(client)
+		splice.Reset(client)
 		upstream.Close()
 	case err == nil || errors.Is(err, io.EOF):
-		closeWrite(upstream)
+		splice.CloseWrite(upstream)
 	default:
 		// The upstream may have answered before it stopped reading, and that answer is still due.
 		_ = upstream.SetReadDeadline(time.Now().Add(time.Second))
@@ -119,11 +120,5 @@ func (t *tunnel) run(client, upstream net.Conn) {
 				upstream.Close()
 			}
 		}
-	}
-}
-
-func closeWrite(conn net.Conn) {
-	if half, ok := conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
-		conn.Close()
 	}
 }

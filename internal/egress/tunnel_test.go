@@ -15,6 +15,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/egress/journal"
 	"github.com/bulkhead/bulkhead/internal/egress/listeners"
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/splice"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -257,12 +258,12 @@ func TestATunnelEndsWithItsClientThoughTheUpstreamStaysSilent(t *testing.T) {
 			return r.load[connections]
 		}
 		conn := r.dial("a.test:7")
-		closeWrite(conn)
+		splice.CloseWrite(conn)
 		<-heard
 		if time.Sleep(20 * halfOpenCheck); open() != 1 {
 			t.Fatal("a half-close ended the tunnel")
 		}
-		reset(conn)
+		splice.Reset(conn)
 		testbed.Eventually(t, "its place is free", func() bool { return open() == 0 })
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/rule"
+	"github.com/bulkhead/bulkhead/internal/splice"
 )
 
 // keeper makes the gate's connections, for tunnels and for its transport.
@@ -24,34 +25,29 @@ func (k keeper) Order(t rule.Target, plain bool) dial.Order {
 	return dial.Order{Target: t, Screen: screen(r, t), Plain: plain, NoProxy: r.InClear(t)}
 }
 
-// Route puts the outcome on record, whatever it is: the look-up alone leaves the machine.
-func (k keeper) Route(ctx context.Context, o dial.Order) (*dial.Route, error) {
+func (k keeper) Route(ctx context.Context, o dial.Order) (route *dial.Route, err error) {
 	g := k.g
 	v := g.rules.Load().Connect(o.Target)
 	if !v.Allowed {
 		return nil, g.block(v)
 	}
-	if err := g.journal.Room(v); err != nil {
+	err = g.journal.LookUp(v, func() (err error) {
+		route, err = g.dialer.Route(ctx, o)
+		return k.report(err)
+	})
+	if _, refused := errors.AsType[*rule.Blocked](err); refused {
 		return nil, err
-	}
-	// The record normally waits for the addresses, so that a refusal is the only one.
-	early := g.journal.Failing()
-	if early {
-		if err := g.journal.Allowed(v); err != nil {
-			return nil, err
-		}
-	}
-	route, err := g.dialer.Route(ctx, o)
-	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
-		return nil, g.block(blocked.Verdict)
-	}
-	if !early {
-		if err := g.journal.Allowed(v); err != nil {
-			return nil, err
-		}
 	}
 	g.witness(v)
 	return route, err
+}
+
+// report returns the dialer's error, reported if it is a refusal.
+func (k keeper) report(err error) error {
+	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
+		return k.g.block(blocked.Verdict)
+	}
+	return err
 }
 
 func (k keeper) Open(ctx context.Context, o dial.Order) (net.Conn, error) {
@@ -79,10 +75,8 @@ func (k keeper) open(ctx context.Context, o dial.Order) (_ net.Conn, release fun
 		return nil, nil, err
 	}
 	conn, err := route.Dial(ctx)
-	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
-		return nil, nil, g.block(blocked.Verdict)
-	} else if err != nil {
-		return nil, nil, err
+	if err != nil {
+		return nil, nil, k.report(err)
 	}
 	cut := func() { conn.Close() }
 	_, forget, err := g.hold(&watch{cut: cut, upstream: true, check: func(r *rules) rule.Verdict {
@@ -112,7 +106,7 @@ func (c *notingConn) Close() error {
 
 // CloseWrite lets an HTTP server end its answer before it drops a request that is still arriving.
 func (c *notingConn) CloseWrite() error {
-	closeWrite(c.Conn)
+	splice.CloseWrite(c.Conn)
 	return nil
 }
 

@@ -48,17 +48,15 @@ func Compile(m *manifest.Manifest) (*Policy, error) {
 	p := &Policy{mode: m.Network.Mode, learning: m.Network.Learning, howToGrant: m.HowToGrant}
 	var errs []error
 	parseAll := func(list []string, parse func(string) (Rule, error)) (hosts, urls []Rule) {
+		var rules []Rule
 		for _, s := range list {
-			switch r, err := parse(s); {
-			case err != nil:
+			if r, err := parse(s); err != nil {
 				errs = append(errs, err)
-			case r.path != nil:
-				urls = append(urls, r)
-			default:
-				hosts = append(hosts, r)
+			} else {
+				rules = append(rules, r)
 			}
 		}
-		return hosts, urls
+		return split(rules)
 	}
 	p.allow, p.allowURL = parseAll(m.Network.Allow, Parse)
 	p.deny, p.denyURL = parseAll(m.Network.Deny, ParseDeny)

@@ -20,15 +20,20 @@ func Join(a, b net.Conn) {
 		case err != nil:
 			// The peer has stopped reading, and its answer may still be on the way.
 		default:
-			if half, ok := to.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
-				to.Close()
-			}
+			CloseWrite(to)
 		}
 	}
 	var back sync.WaitGroup
 	back.Go(func() { pour(a, b) })
 	pour(b, a)
 	back.Wait()
+}
+
+// CloseWrite ends what is sent on a connection, or the whole of one that can't be half closed.
+func CloseWrite(conn net.Conn) {
+	if half, ok := conn.(interface{ CloseWrite() error }); !ok || half.CloseWrite() != nil {
+		conn.Close()
+	}
 }
 
 // Reset closes a connection so that its peer sees an error, rather than an empty answer.

@@ -7,6 +7,8 @@
 package journal
 
 import (
+	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -101,22 +103,28 @@ func (j *Journal) SecretUsed(name string, t rule.Target) error {
 	return j.leave(audit.Record{Event: audit.SecretUsed, Target: t.String(), Secret: name})
 }
 
-// Failing reports whether the last record could not be written.
-func (j *Journal) Failing() bool {
-	j.mu.Lock()
-	defer j.mu.Unlock()
-	return j.failing
-}
-
-// Room refuses a target once the minute's share of targets is used up, unless it is among them.
-func (j *Journal) Room(v rule.Verdict) error {
+// LookUp is Allowed for a connection whose addresses find has yet to look up and
+// screen. The look-up alone leaves the machine, so it is on record even if it
+// fails. Find reports a *rule.Blocked of its own, which is then the only record.
+func (j *Journal) LookUp(v rule.Verdict, find func() error) error {
 	j.mu.Lock()
 	full := j.full(j.clean(audit.Record{Event: audit.EgressAllowed, Target: v.Target, Code: v.Code, Reason: v.Reason}))
+	failing := j.failing
 	j.mu.Unlock()
 	if full {
 		return j.flood(v.Target)
 	}
-	return nil
+	if failing {
+		if err := j.Allowed(v); err != nil {
+			return err
+		}
+		return find()
+	}
+	err := find()
+	if _, refused := errors.AsType[*rule.Blocked](err); refused {
+		return err
+	}
+	return cmp.Or(j.Allowed(v), err)
 }
 
 func (j *Journal) full(r audit.Record) bool { return j.targets >= MaxTargets && !j.kinds[kindOf(r)] }

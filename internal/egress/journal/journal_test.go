@@ -69,8 +69,14 @@ func TestTargetsThatCantBeRecordedAreRefusedUntilTheNextMinute(t *testing.T) {
 	j, s := start(t)
 	verdict := func(i int) rule.Verdict { return rule.Verdict{Target: fmt.Sprint(i, ".test:443")} }
 	for i := range MaxTargets + 500 {
-		if room, err := j.Room(verdict(i)), j.Allowed(verdict(i)); (err == nil) != (i < MaxTargets) || (room == nil) != (err == nil) {
-			t.Fatalf("target %d: %v, %v", i, room, err)
+		var err error
+		if looked := false; i%2 == 0 {
+			err = j.Allowed(verdict(i))
+		} else if err = j.LookUp(verdict(i), func() error { looked = true; return nil }); looked != (err == nil) {
+			t.Fatalf("target %d: %v, and looked up: %v", i, err, looked)
+		}
+		if (err == nil) != (i < MaxTargets) {
+			t.Fatalf("target %d: %v", i, err)
 		}
 	}
 	if err := j.Allowed(verdict(0)); err != nil || s.total(audit.LimitHit) == 0 || len(s.records) > MaxTargets+Repeats {

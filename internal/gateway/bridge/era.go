@@ -49,19 +49,17 @@ func Discover(m *wire.Message) *wire.Message {
 
 // Initialize is the initialize request of the modern client that sent m.
 func Initialize(m *wire.Message) *wire.Message {
-	return wire.NewRequest("0", "initialize", wire.Object(
-		wire.Field("protocolVersion", wire.String(wire.LatestLegacy)),
-		wire.Field("capabilities", withoutTasks(m.Meta(wire.MetaCapabilities))),
-		wire.Field("clientInfo", m.Meta(wire.MetaClientInfo).Or(Self())),
-	))
+	return initializeAs(m.Meta(wire.MetaClientInfo).Or(Self()), withoutTasks(m.Meta(wire.MetaCapabilities)))
 }
 
 // Hello is the initialize request of Bulkhead as a client.
-func Hello(capabilities wire.Value) *wire.Message {
+func Hello(capabilities wire.Value) *wire.Message { return initializeAs(Self(), capabilities) }
+
+func initializeAs(info, capabilities wire.Value) *wire.Message {
 	return wire.NewRequest("0", "initialize", wire.Object(
 		wire.Field("protocolVersion", wire.String(wire.LatestLegacy)),
 		wire.Field("capabilities", capabilities),
-		wire.Field("clientInfo", Self()),
+		wire.Field("clientInfo", info),
 	))
 }
 

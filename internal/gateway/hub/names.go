@@ -31,6 +31,9 @@ func prefix(server string) string {
 	return shorten(strings.ReplaceAll(plain(server), "_", "-"), longestPrefix, "-", server)
 }
 
+// Prefix starts the name of each of a server's tools and prompts, and of no other server's.
+func Prefix(server string) string { return prefix(server) + separator }
+
 // qualify names a server's tool or prompt within ^[a-zA-Z0-9_-]{1,64}$.
 func qualify(prefix, own string) string {
 	name := prefix + separator + plain(own)

@@ -32,9 +32,10 @@ type credentials struct {
 	// taken holds the headers that are set, each with what sets it.
 	taken map[string]string
 
-	mu     sync.Mutex
-	hidden []string
-	masker *scrub.Set
+	mu sync.Mutex
+	// fixed holds the credentials in plain headers, and hidden the others, the last used last.
+	fixed, hidden []string
+	masker        *scrub.Set
 }
 
 func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allowed []string) (*credentials, error) {
@@ -43,7 +44,7 @@ func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allo
 		c.plain.Set(name, value)
 		c.taken[http.CanonicalHeaderKey(name)] = "headers"
 		if words := strings.Fields(value); manifest.IsCredentialHeader(name) && len(words) > 0 && len(words[len(words)-1]) >= minMasked {
-			c.hide(words[len(words)-1])
+			c.fixed = append(c.fixed, words[len(words)-1])
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(m.Secrets)) {
@@ -57,6 +58,7 @@ func newCredentials(ctx context.Context, d dirs.Dirs, m *manifest.Manifest, allo
 			c.taken[header] = "secret " + name
 		}
 	}
+	c.remask()
 	var err error
 	c.values, err = secret.Resolve(ctx, d, m.Secrets)
 	return c, err
@@ -135,19 +137,26 @@ func (s *Site) Mask(text string) string {
 func (c *credentials) hide(value string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if value == "" || slices.Contains(c.hidden, value) {
-		return
+	if i := slices.Index(c.hidden, value); i >= 0 {
+		c.hidden = append(slices.Delete(c.hidden, i, i+1), value)
+	} else if value != "" {
+		c.hidden = append(c.hidden[max(0, len(c.hidden)+1-maxMasked):], value)
+		c.remask()
 	}
-	c.hidden = append(c.hidden[max(0, len(c.hidden)+1-maxMasked):], value)
+}
+
+func (c *credentials) remask() {
 	var pairs []scrub.Pair
-	for _, v := range c.hidden {
+	for _, v := range slices.Concat(c.fixed, c.hidden) {
 		// The bare token goes first, or it would be shown as the tail of the whole value's mask.
 		if _, token, ok := strings.Cut(v, " "); ok && len(token) >= minMasked {
 			pairs = append(pairs, maskOf(token))
 		}
 		pairs = append(pairs, maskOf(v))
 	}
-	c.masker = scrub.New(pairs...)
+	if pairs != nil {
+		c.masker = scrub.New(pairs...)
+	}
 }
 
 func maskOf(value string) scrub.Pair {

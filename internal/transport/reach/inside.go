@@ -39,7 +39,7 @@ func Inside(ctx context.Context, at *manifest.Remote, box Sandbox) (*Site, error
 
 func (c *Client) sendInside(at Origin, req *http.Request) (*http.Response, error) {
 	if at != c.site.Origin {
-		return nil, badRedirect(c.site.Origin, "away from its own port")
+		return nil, c.site.badRedirect(c.site.Origin, "away from its own port")
 	}
 	if err := c.site.stamp(req); err != nil {
 		return nil, err

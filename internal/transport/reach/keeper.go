@@ -41,15 +41,20 @@ func (k keeper) Order(t rule.Target, plain bool) dial.Order {
 	}
 }
 
-func (k keeper) Route(ctx context.Context, o dial.Order) (*dial.Route, error) {
-	route, err := k.dialer.Route(ctx, o)
+func (k keeper) Route(ctx context.Context, o dial.Order) (route *dial.Route, err error) {
+	err = k.site.journal.LookUp(k.policy.Connect(o.Target), func() (err error) {
+		route, err = k.dialer.Route(ctx, o)
+		return k.report(err)
+	})
+	return route, err
+}
+
+// report returns the dialer's error, reported if it is a refusal.
+func (k keeper) report(err error) error {
 	if blocked, ok := errors.AsType[*rule.Blocked](err); ok {
 		k.site.journal.Blocked(blocked.Verdict)
 	}
-	if err != nil {
-		return nil, err
-	}
-	return route, k.site.journal.Allowed(k.policy.Connect(o.Target))
+	return err
 }
 
 func (k keeper) Open(ctx context.Context, o dial.Order) (net.Conn, error) {
@@ -57,7 +62,8 @@ func (k keeper) Open(ctx context.Context, o dial.Order) (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return route.Dial(ctx)
+	conn, err := route.Dial(ctx)
+	return conn, k.report(err)
 }
 
 // failure words the error of a request that got no response.

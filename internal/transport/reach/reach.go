@@ -185,13 +185,13 @@ func (c *Client) Do(ctx context.Context, method string, u *url.URL, h http.Heade
 		}
 		switch {
 		case err != nil:
-			return nil, badRedirect(was, "to what is not a plain http or https URL")
+			return nil, c.site.badRedirect(was, "to what is not a plain http or https URL")
 		case hops == maxRedirects:
-			return nil, badRedirect(was, fmt.Sprintf("more than %d times", maxRedirects))
+			return nil, c.site.badRedirect(was, fmt.Sprintf("more than %d times", maxRedirects))
 		case was.TLS && !at.TLS:
-			return nil, badRedirect(was, "from https to http")
+			return nil, c.site.badRedirect(was, "from https to http")
 		case at != from && c.auth && body != nil:
-			return nil, badRedirect(was, "a request with credentials to another origin")
+			return nil, c.site.badRedirect(was, "a request with credentials to another origin")
 		}
 	}
 }
@@ -207,8 +207,12 @@ func follows(method string, resp *http.Response) bool {
 	return false
 }
 
-func badRedirect(from Origin, how string) error {
-	return fault.New(fault.ExitFailed, "bad_redirect", "%s redirects %s", from, how).Fix("check the server's url")
+func (s *Site) badRedirect(from Origin, how string) error {
+	f := fault.New(fault.ExitFailed, "bad_redirect", "%s redirects %s", from, how).Fix("check the server's url")
+	if s.journal != nil {
+		s.journal.Blocked(rule.Verdict{Target: from.String(), Code: f.Code, Reason: f.Reason, Remedy: f.Remedy})
+	}
+	return f
 }
 
 func (c *Client) send(ctx context.Context, method string, at Origin, u *url.URL, h http.Header, body []byte) (*http.Response, error) {

@@ -1,11 +1,20 @@
 package reach
 
 import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
 	"net/netip"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/egress/journal"
+	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
@@ -71,5 +80,65 @@ func TestMask(t *testing.T) {
 		if got := s.Mask("<" + echo + ">"); !strings.Contains(got, "secret") || strings.ContainsAny(got, "kl9") {
 			t.Errorf("%s is shown as %s", echo, got)
 		}
+	}
+}
+
+func TestWhatIsStillSentStaysMaskedAsTokensComeAndGo(t *testing.T) {
+	const inHeader, inUse = "header-0123456789", "secret-0123456789"
+	s, err := Open(t.Context(), dirs.Dirs{}, nil, &manifest.Manifest{
+		Remote: &manifest.Remote{URL: "https://mcp.example.com", Headers: map[string]string{"X-Api-Key": inHeader}},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i := range 2 * maxMasked {
+		s.Hide(inUse)
+		s.Hide(fmt.Sprintf("token-number-%03d", i))
+		if got := s.Mask(inHeader + " " + inUse); strings.Contains(got, "0123456789") {
+			t.Fatalf("after %d tokens, the echo is %q", i+1, got)
+		}
+	}
+}
+
+type fullLog struct {
+	records []audit.Record
+	full    bool
+}
+
+func (l *fullLog) Record(r audit.Record) error {
+	if l.full {
+		return errors.New("no room")
+	}
+	l.records = append(l.records, r)
+	return nil
+}
+
+// The resolver here fails each query before it is sent.
+func TestALookUpIsOnRecordOrDoesNotLeave(t *testing.T) {
+	var queries atomic.Int32
+	defer func(was *net.Resolver) { net.DefaultResolver = was }(net.DefaultResolver)
+	net.DefaultResolver = &net.Resolver{PreferGo: true, Dial: func(context.Context, string, string) (net.Conn, error) {
+		queries.Add(1)
+		return nil, errors.New("no DNS here")
+	}}
+	t.Setenv("NO_PROXY", "*")
+	log := new(fullLog)
+	s, err := Open(t.Context(), dirs.Dirs{}, log, &manifest.Manifest{Remote: &manifest.Remote{URL: "https://mcp.example.test/mcp"}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	ask := func() (code string, looked bool) {
+		queries.Store(0)
+		_, err := s.Messages.Do(t.Context(), http.MethodGet, s.URL, http.Header{}, nil) //nolint:bodyclose // there is no response
+		return fault.From(err).Code, queries.Load() > 0
+	}
+	if code, looked := ask(); code != "unreachable" || !looked || len(log.records) != 1 || log.records[0].Event != audit.EgressAllowed {
+		t.Errorf("a failed look-up: %s, sent: %v, records: %v", code, looked, log.records)
+	}
+	log.full = true
+	ask() // finds the log unwritable
+	if code, looked := ask(); code != journal.CodeNoAudit || looked {
+		t.Errorf("with no log: %s, sent: %v", code, looked)
 	}
 }

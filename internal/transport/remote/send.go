@@ -3,11 +3,12 @@ package remote
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net/http/httptrace"
 	"sync"
 	"time"
 
-	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -111,7 +112,7 @@ func (c *conn) call(ctx context.Context, out *outgoing) {
 	case refused && refusal.body != nil:
 		response = refusal.body.WithID(out.ID)
 	case refused || established:
-		response = wire.NewError(out.ID, wire.CodeInternal, "bulkhead: "+c.manifest.Name+": "+err.Error(), wire.Object(wire.Field("code", wire.String(fault.From(err).Code))))
+		response = exchange.Failure(out.ID, fmt.Errorf("%s: %w", c.manifest.Name, err))
 	default:
 		// The other era would fare no better, and this way the error keeps its code.
 		c.end(err)

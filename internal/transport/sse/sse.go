@@ -66,7 +66,9 @@ func (r *Reader) Next() (Event, error) {
 		case "event":
 			e.Name = string(value)
 		case "id":
-			id = string(value)
+			if bytes.IndexByte(value, 0) < 0 { // as the standard says: no header could carry it back
+				id = string(value)
+			}
 		case "retry":
 			if ms, err := strconv.ParseUint(string(value), 10, 31); err == nil {
 				r.Retry = time.Duration(ms) * time.Millisecond

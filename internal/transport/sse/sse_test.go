@@ -11,7 +11,7 @@ import (
 )
 
 func TestLineEndingsAndFields(t *testing.T) {
-	const stream = "\xef\xbb\xbfdata: a\n\n: comment\n\nid: 7\nretry: 250\ndata:\n\nevent: endpoint\ndata:b\ndata:  c\n\nid: 8\ndata: cut short\n"
+	const stream = "\xef\xbb\xbfdata: a\n\n: comment\n\nid: 7\nid: a\x00b\nretry: 250\ndata:\n\nevent: endpoint\ndata:b\ndata:  c\n\nid: 8\ndata: cut short\n"
 	for _, ending := range []string{"\n", "\r\n", "\r"} {
 		for _, wrap := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.DataErrReader} {
 			r := NewReader(wrap(strings.NewReader(strings.ReplaceAll(stream, "\n", ending))), 100)
