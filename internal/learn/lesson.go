@@ -24,9 +24,12 @@ type Lesson struct {
 	// Review says how a person gets to see the draft.
 	Review string
 	Notify func(string)
+	// ownAddrs stands in for rule.OwnAddrs in tests.
+	ownAddrs func() (rule.Own, error)
 
 	mu        sync.Mutex
 	own       *rule.Policy // the rules that the person wrote, as an allowlist
+	outside   *rule.Policy // all that may be drafted
 	about     func(*Draft)
 	told      string
 	failed    bool
@@ -49,6 +52,10 @@ func (l *Lesson) Follow(base, open *manifest.Manifest) error {
 	if err != nil {
 		return err
 	}
+	outside, err := rule.Compile(&manifest.Manifest{Network: manifest.Network{Mode: manifest.All, Learning: open.Network.Learning, Private: open.Network.Private}})
+	if err != nil {
+		return err
+	}
 	about := func(d *Draft) { d.Narrows, d.Replaces, d.Keeps = base.Network.Mode == manifest.All, replaced, kept }
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -60,7 +67,7 @@ func (l *Lesson) Follow(base, open *manifest.Manifest) error {
 			return fault.New(fault.ExitFailed, "draft_not_saved", "the draft can't be saved: %w", err).Fix("see that the state folder is writable and has room")
 		}
 	}
-	l.own, l.about, l.seen = policy, about, nil
+	l.own, l.outside, l.about, l.seen = policy, outside, about, nil
 	if said := notice(base, open) + "\n  nothing is granted until you accept the draft; " + l.Review; said != l.told {
 		l.told = said
 		l.Notify(said)
@@ -94,12 +101,37 @@ func (l *Lesson) Judged(v rule.Verdict) {
 	if !v.Allowed {
 		l.refused(v)
 	} else if t, err := rule.ParseTarget(v.Target, 0); err == nil {
-		if l.own.Connect(t).Code == rule.CodeNotAllowed && l.fresh("reached", v.Target) {
+		if l.own.Connect(t).Code == rule.CodeNotAllowed && l.fresh("reached", v.Target) && l.screen(t) {
 			l.save(func(d *Draft) { d.Full = !add(&d.Reached, t.String(), maxHosts) || d.Full })
 		}
 	} else if h, err := rule.ParseHost(v.Target); err == nil && l.own.Service(h).Code == rule.CodeNotAllowed && l.fresh("name", v.Target) {
-		l.save(func(d *Draft) { d.Full = !add(&d.LookedUp, hostOfService(h.String()), maxHosts) || d.Full })
+		if t, err := rule.ParseTarget(hostOfService(h.String()), 443); err == nil && l.screen(t) {
+			l.save(func(d *Draft) { d.Full = !add(&d.LookedUp, t.Host.String(), maxHosts) || d.Full })
+		}
 	}
+}
+
+// screen refuses a target whose rule would open something inward. The gate screens only what it
+// dials: not the host of a service's name, nor an address that a tunnel to another one names.
+func (l *Lesson) screen(t rule.Target) bool {
+	v := l.outside.Connect(t)
+	if v.Code == rule.CodeNotAllowed {
+		v.Reason = "it is listed as private, and learning doesn't open that"
+	}
+	if addr, ok := t.Host.Addr(); ok && v.Allowed {
+		ask := rule.OwnAddrs
+		if l.ownAddrs != nil {
+			ask = l.ownAddrs
+		}
+		own, err := ask()
+		if v = l.outside.Address(t, addr, own); err != nil {
+			v = rule.Block(t.String(), rule.CodeInward, "it may be an address of this machine: %v", err)
+		}
+	}
+	if !v.Allowed {
+		l.refused(v)
+	}
+	return v.Allowed
 }
 
 func (l *Lesson) refused(v rule.Verdict) {

@@ -2,6 +2,7 @@ package learn
 
 import (
 	"fmt"
+	"net/netip"
 	"slices"
 	"strings"
 	"testing"
@@ -105,5 +106,35 @@ func TestAHostSeenAfterTheReviewStaysInTheDraft(t *testing.T) {
 	grown, err := file.Settle(shown)
 	if now, _ := file.Read(); !grown || err != nil || now == nil || len(now.Hosts()) != 1 {
 		t.Errorf("grown: %t, %v, and the draft is %+v", grown, err, now)
+	}
+}
+
+// A service's name stands for its host, and a tunnel may name another address. Neither is dialled, so neither was screened.
+func TestNothingInwardGetsIntoADraftByBeingNamed(t *testing.T) {
+	caller, command := newCaller(t), []string{"server"}
+	for mode, want := range map[string][]string{
+		"allowlist": {"203.0.113.7:22", "cluster.example.test:443"},
+		"all":       {"203.0.113.7:22", "cluster.example.test:443", "db.example.test:443"}, // it had the private name already
+	} {
+		grants := []config.Grant{{Flag: "private", Value: "db.example.test"}, {Flag: "network", Value: mode}}
+		base, err := config.FromFlags(caller, "", command, grants)
+		testbed.Must(t, err)
+		open, err := config.ForLearning(caller, nil, "", command, grants, base)
+		testbed.Must(t, err)
+		l := &Lesson{File: OfLine(caller.Dirs.State, mode, "", command), Notify: func(string) {},
+			ownAddrs: func() (rule.Own, error) { return rule.Own{netip.MustParseAddr("203.0.113.9")}, nil }}
+		testbed.Must(t, l.Follow(base, open))
+		for _, named := range []string{"_db._tcp.db.example.test", "_db._tcp.cluster.example.test", "203.0.113.9:22", "203.0.113.7:22"} {
+			l.Judged(judge(t, open, named))
+		}
+		d, err := l.File.Read()
+		testbed.Must(t, err)
+		var got []string
+		for _, h := range d.Hosts() {
+			got = append(got, h.Rule)
+		}
+		if !slices.Equal(got, want) || !strings.Contains(d.Words("s"), "203.0.113.9:22: it is an address of this machine") {
+			t.Errorf("%s: want the hosts %q in:\n%s", mode, want, d.Words("s"))
+		}
 	}
 }
