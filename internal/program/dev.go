@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -61,7 +62,7 @@ func (c Caller) InProject(argv []string, dev Dev) (Program, error) {
 	}
 	r.modulesAbove(start, project)
 	// Shown as a part of the project, these lose their .env* and .git too.
-	inside := func(path string) bool { return within(path, project) }
+	inside := func(path string) bool { return dirs.Within(path, project) }
 	r.Projects = append(slices.DeleteFunc(r.Projects, inside), project)
 	r.Runtime = slices.DeleteFunc(r.Runtime, func(path string) bool {
 		target, err := filepath.EvalSymlinks(path)
@@ -135,7 +136,7 @@ func (r *resolver) localCommand(argv []string, project string) []string {
 	if strings.ContainsAny(argv[0], `/\`) {
 		return nil
 	}
-	for dir := r.caller.Dir; within(dir, project); dir = filepath.Dir(dir) {
+	for dir := r.caller.Dir; dirs.Within(dir, project); dir = filepath.Dir(dir) {
 		if bin := filepath.Join(dir, "node_modules", ".bin"); isFile(bin, argv[0]) {
 			r.needOnPath(bin)
 			return append([]string{filepath.Join(bin, argv[0])}, argv[1:]...)

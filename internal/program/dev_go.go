@@ -11,6 +11,8 @@ import (
 	"runtime"
 	"strings"
 	"unicode"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // goRun builds with private caches. The user's module cache serves as a proxy, for the project's modules alone.
@@ -32,7 +34,7 @@ func (r *resolver) goRun(argv []string, project string, dev Dev) error {
 
 	downloads := filepath.Join(cache, "cache", "download")
 	sums := glob(project, "go*.sum")
-	for dir := r.caller.Dir; dir != project && within(dir, project); dir = filepath.Dir(dir) {
+	for dir := r.caller.Dir; dir != project && dirs.Within(dir, project); dir = filepath.Dir(dir) {
 		sums = append(sums, filepath.Join(dir, "go.sum"))
 	}
 	for _, file := range append(sums, glob(project, "*/go.sum")...) {

@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // maxImports bounds the files shown for a script that has no project.
@@ -41,7 +43,7 @@ func (r *resolver) sibling(root, rel string) bool {
 		return false
 	}
 	if (isFile(path, "__init__.py") || isFile(path, "__main__.py")) && !r.shared(path) {
-		if !slices.ContainsFunc(r.Projects, func(project string) bool { return within(path, project) }) {
+		if !slices.ContainsFunc(r.Projects, func(project string) bool { return dirs.Within(path, project) }) {
 			r.needProject(path)
 		}
 		return false

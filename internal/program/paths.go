@@ -31,7 +31,7 @@ func (r *resolver) shared(dir string) bool {
 	}
 	for _, home := range r.allHomes() {
 		rest, below := strings.CutPrefix(dir, home+string(filepath.Separator))
-		if within(home, dir) || below && slices.Contains(commonInHome, filepath.ToSlash(rest)) {
+		if dirs.Within(home, dir) || below && slices.Contains(commonInHome, filepath.ToSlash(rest)) {
 			return true
 		}
 	}
@@ -49,12 +49,6 @@ func (r *resolver) allHomes() []string {
 		}
 	}
 	return r.homes
-}
-
-// within reports whether path is dir or below it. Both are clean.
-func within(path, dir string) bool {
-	const sep = string(filepath.Separator)
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, sep)+sep)
 }
 
 func isFile(elem ...string) bool {

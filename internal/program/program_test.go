@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
@@ -133,7 +134,7 @@ func TestWhatIsShown(t *testing.T) {
 			all := slices.Concat(p.Runtime, p.Projects)
 			shown := slices.DeleteFunc(slices.Sorted(slices.Values(p.Runtime)), func(path string) bool {
 				return path == filepath.Join(home, "path", "node") || slices.ContainsFunc(all, func(above string) bool {
-					return above != path && within(path, above) && (slices.Contains(p.Runtime, above) || !strings.Contains(path, ".venv"))
+					return above != path && dirs.Within(path, above) && (slices.Contains(p.Runtime, above) || !strings.Contains(path, ".venv"))
 				})
 			})
 			got := []string{short(home, p.Args[1:]), short(home, shown), short(home, p.Projects)}

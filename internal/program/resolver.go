@@ -134,7 +134,7 @@ func (r *resolver) widens(from, to string) bool {
 func (r *resolver) granted(path string, grants []string) bool {
 	return slices.ContainsFunc(grants, func(grant string) bool {
 		target, err := filepath.EvalSymlinks(grant)
-		return err == nil && within(path, target) &&
+		return err == nil && dirs.Within(path, target) &&
 			(!strings.HasPrefix(path, target+string(filepath.Separator)+".") || !slices.Contains(r.allHomes(), target))
 	})
 }
@@ -150,7 +150,7 @@ func (r *resolver) need(path string) {
 func (r *resolver) needBelow(dir string, patterns ...string) {
 	for _, pattern := range patterns {
 		for _, path := range glob(dir, pattern) {
-			if target, err := filepath.EvalSymlinks(path); err == nil && target != dir && within(target, dir) && !r.shared(target) {
+			if target, err := filepath.EvalSymlinks(path); err == nil && target != dir && dirs.Within(target, dir) && !r.shared(target) {
 				r.need(path)
 			}
 		}

@@ -3,6 +3,8 @@ package program
 import (
 	"path/filepath"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // binary shows a compiled program and the libraries that came with it.
@@ -53,7 +55,7 @@ func (r *resolver) link(path, target string) {
 // if the file is one of its.
 func (r *resolver) distribution(target string) bool {
 	for _, store := range []string{"/nix/store", "/gnu/store"} {
-		if within(target, store) {
+		if dirs.Within(target, store) {
 			r.need(store)
 			return true
 		}

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // script shows a script with its project. l is nil for an unknown interpreter.
@@ -115,7 +117,7 @@ func (r *resolver) modulesAbove(dir, project string) {
 	for first := true; first || !r.shared(dir); dir, first = filepath.Dir(dir), false {
 		modules := filepath.Join(dir, "node_modules")
 		info, err := os.Lstat(modules)
-		if err != nil || info.IsDir() && project != "" && within(dir, project) {
+		if err != nil || info.IsDir() && project != "" && dirs.Within(dir, project) {
 			continue
 		}
 		if target, err := r.follow(modules); err == nil && filepath.Base(target) == "node_modules" && isDir(target) {

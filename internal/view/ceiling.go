@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // underCeiling holds a grant, by its real path, to the machine policy.
@@ -46,7 +48,7 @@ func (p *planner) socketsUnderCeiling(named, resolved string) error {
 
 func (p *planner) installed(resolved string) bool {
 	cache, err := trace(filepath.Dir(p.Dirs.Packages()))
-	return err == nil && within(resolved, filepath.Join(cache.real, filepath.Base(p.Dirs.Packages())))
+	return err == nil && dirs.Within(resolved, filepath.Join(cache.real, filepath.Base(p.Dirs.Packages())))
 }
 
 // homeUnderCeiling takes a private home that is a symlink for a grant of where it leads.

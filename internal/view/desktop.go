@@ -26,7 +26,7 @@ func (v View) Word(word string) string {
 		return word
 	}
 	for _, e := range v.Entries {
-		if e.Source != "" && len(inside) >= len(e.Path) && below(strings.ToLower(inside), strings.ToLower(e.Path)) {
+		if e.Source != "" && len(inside) >= len(e.Path) && Below(strings.ToLower(inside), strings.ToLower(e.Path)) {
 			return e.Path + inside[len(e.Path):]
 		}
 	}

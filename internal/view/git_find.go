@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // checkout is a working tree with its git folders, all by their real paths.
@@ -105,7 +107,7 @@ func submodules(c checkout) (found []checkout) {
 		if err != nil || !d.IsDir() || !isGitFolder(dir) {
 			return nil //nolint:nilerr // what can't be read stays read-only
 		}
-		if sub := (checkout{statedTree(dir), dir, dir}); sub.tree != c.tree && within(sub.tree, c.tree) && !exists(dir, "commondir") {
+		if sub := (checkout{statedTree(dir), dir, dir}); sub.tree != c.tree && dirs.Within(sub.tree, c.tree) && !exists(dir, "commondir") {
 			found = append(append(found, sub), submodules(sub)...)
 		}
 		return fs.SkipDir

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -104,10 +105,10 @@ func (p *planner) check(g grant) error {
 	if why := otherName(p.system, g.real); why != "" {
 		return refuse(g, "it leads to %s, and %s", g.real, why).Fix("grant a folder of a local disk, by its usual path")
 	}
-	if isRoot(g.real) || slices.ContainsFunc(p.homes, func(home string) bool { return home != g.real && within(home, g.real) }) {
+	if isRoot(g.real) || slices.ContainsFunc(p.homes, func(home string) bool { return home != g.real && dirs.Within(home, g.real) }) {
 		return refuse(g, "it holds your whole home folder").Fix("grant the folders that the server needs")
 	}
-	if withinAny(g.real, "/proc", "/dev") && !within(g.real, "/dev/shm") || g.writable && within(g.real, "/sys") {
+	if withinAny(g.real, "/proc", "/dev") && !dirs.Within(g.real, "/dev/shm") || g.writable && dirs.Within(g.real, "/sys") {
 		return refuse(g, "it is the kernel's own interface, and would open the host to the server").Fix("grant ordinary files and folders")
 	}
 	if g.info.Mode()&(fs.ModeSocket|fs.ModeDevice) != 0 && !p.Manifest.UnixSockets && !g.socket {
@@ -122,7 +123,7 @@ func (p *planner) check(g grant) error {
 	if link, ok := p.redirected(g.route); ok {
 		return refuse(g, "it goes through the symlink %s, which the server itself can change", link).Fix("grant the place that you mean by its real path: %s", g.real)
 	}
-	if what := sensitive(g.real, g.writable); what != "" && !g.git {
+	if what := Sensitive(g.real, g.writable); what != "" && !g.git {
 		p.warn("%s is granted by name, and %s", g.named, what)
 	}
 	return p.checkSQLite(g)
@@ -133,7 +134,7 @@ func (p *planner) check(g grant) error {
 func (p *planner) redirected(r route) (string, bool) {
 	for _, link := range r.links {
 		for _, g := range p.grants {
-			if g.writable && g.dir && within(link.Path, g.real) && (!within(r.real, g.real) || sensitive(r.real, true) != "") && !p.isHomeEntry(g, link.Path) {
+			if g.writable && g.dir && dirs.Within(link.Path, g.real) && (!dirs.Within(r.real, g.real) || Sensitive(r.real, true) != "") && !p.isHomeEntry(g, link.Path) {
 				return link.Path, true
 			}
 		}
@@ -149,7 +150,7 @@ func (p *planner) isHomeEntry(g grant, path string) bool {
 }
 
 func (p *planner) granted(path string, counts func(grant) bool) bool {
-	return slices.ContainsFunc(p.grants, func(g grant) bool { return counts(g) && within(path, g.real) })
+	return slices.ContainsFunc(p.grants, func(g grant) bool { return counts(g) && dirs.Within(path, g.real) })
 }
 
 func anywhere(grant) bool { return true }

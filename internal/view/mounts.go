@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -18,7 +19,7 @@ func (p *planner) takeMounts() (moved []Entry) {
 	entries := p.tree.sorted()
 	for _, g := range p.grants {
 		for _, e := range entries {
-			if g.target != "" && within(e.Path, g.real) {
+			if g.target != "" && dirs.Within(e.Path, g.real) {
 				e.Source, e.Path = e.Path, g.moved(e.Path)
 				e.Writable = e.Writable && g.writable
 				moved = append(moved, e)
@@ -53,7 +54,7 @@ func (p *planner) checkTargets(rest []Entry) error {
 		if g.target == "" {
 			continue
 		}
-		i := slices.IndexFunc(taken, func(path string) bool { return below(path, g.target) || below(g.target, path) })
+		i := slices.IndexFunc(taken, func(path string) bool { return Below(path, g.target) || Below(g.target, path) })
 		if i >= 0 || g.target == "/tmp" || strings.HasPrefix(g.target, "/.bulkhead") {
 			other := "a folder of the sandbox's own"
 			if i >= 0 {
@@ -67,5 +68,5 @@ func (p *planner) checkTargets(rest []Entry) error {
 	return nil
 }
 
-// below is within for the paths of a sandbox, which have slashes on any host.
-func below(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }
+// Below is dirs.Within for the paths of a sandbox, which have slashes on any host.
+func Below(path, dir string) bool { return path == dir || strings.HasPrefix(path, dir+"/") }

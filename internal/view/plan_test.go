@@ -74,7 +74,7 @@ func TestAnyGrantsKeepTheRules(t *testing.T) {
 			if _, pinned := planned[parent]; planned.writable(parent) && !pinned {
 				t.Fatalf("%s can be renamed from above %s", parent, e.Path)
 			}
-			if slices.ContainsFunc(v.Entries[i+1:], func(later Entry) bool { return within(e.Path, later.Path) }) {
+			if slices.ContainsFunc(v.Entries[i+1:], func(later Entry) bool { return dirs.Within(e.Path, later.Path) }) {
 				t.Fatalf("%s is covered by a later entry", e.Path)
 			}
 		}

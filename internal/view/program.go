@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/clients"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -54,7 +55,7 @@ func (p *planner) addRuntime() error {
 		if err != nil {
 			return err
 		}
-		if !p.tree.shows(r.real) && slices.ContainsFunc(p.own.folders, func(own route) bool { return within(own.real, r.real) }) {
+		if !p.tree.shows(r.real) && slices.ContainsFunc(p.own.folders, func(own route) bool { return dirs.Within(own.real, r.real) }) {
 			return unshowable(path, "holds Bulkhead's own config or state")
 		}
 		p.show(r)
@@ -67,7 +68,7 @@ func (p *planner) traceProgram(path string) (route, error) {
 	if err != nil {
 		return r, fault.New(fault.ExitNotFound, "not_found", "can't show the program's files: %w", err).Fix("check that the program is installed whole")
 	}
-	if isRoot(r.real) || slices.ContainsFunc(p.homes, func(home string) bool { return within(home, r.real) && !systemHome(home) }) && !p.tree.shows(r.real) {
+	if isRoot(r.real) || slices.ContainsFunc(p.homes, func(home string) bool { return dirs.Within(home, r.real) && !systemHome(home) }) && !p.tree.shows(r.real) {
 		return r, unshowable(path, "holds your whole home folder")
 	}
 	if p.own.holds(r) && (r.dir || withinAny(r.real, p.own.states...)) {

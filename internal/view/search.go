@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/bulkhead/bulkhead/internal/clients"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
@@ -134,9 +135,9 @@ func (p *planner) lay(r route, kind Kind) {
 	}
 	if kind == Hide && r.dir {
 		// What was made read-only in there, through a symlink, would show through.
-		further := func(g grant) bool { return g.real != r.real && within(g.real, r.real) }
+		further := func(g grant) bool { return g.real != r.real && dirs.Within(g.real, r.real) }
 		maps.DeleteFunc(p.tree, func(path string, e Entry) bool {
-			return e.Guard && e.Kind == Bind && within(path, r.real) && !p.granted(path, further)
+			return e.Guard && e.Kind == Bind && dirs.Within(path, r.real) && !p.granted(path, further)
 		})
 	}
 	p.tree[r.real] = Entry{Kind: kind, Path: r.real, Dir: r.dir, Guard: true, Covers: r.info}

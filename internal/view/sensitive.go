@@ -27,8 +27,8 @@ func privateToProject(name string) bool {
 	return name == ".git" || name == ".npmrc" || name == ".mcp.json" || strings.HasPrefix(name, ".env")
 }
 
-// sensitive says why a grant of a folder above path would not have included it, if it wouldn't.
-func sensitive(path string, writable bool) string {
+// Sensitive says why a grant of a folder above path would not have included it, if it wouldn't.
+func Sensitive(path string, writable bool) string {
 	switch {
 	case clients.IsConfig(path):
 		return "it is a client's MCP config, which may hold tokens"
@@ -37,6 +37,3 @@ func sensitive(path string, writable bool) string {
 	}
 	return ""
 }
-
-// Sensitive says why a grant of path would be flagged, if it would.
-func Sensitive(path string, writable bool) string { return sensitive(path, writable) }

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // tree is a view under construction.
@@ -140,11 +142,6 @@ func isLink(path string, info fs.FileInfo) bool {
 	return info.Mode()&fs.ModeSymlink != 0
 }
 
-// within reports whether path is dir or lies below it.
-func within(path, dir string) bool {
-	return path == dir || strings.HasPrefix(path, strings.TrimSuffix(dir, separator)+separator)
-}
-
-func withinAny(path string, dirs ...string) bool {
-	return slices.ContainsFunc(dirs, func(dir string) bool { return within(path, dir) })
+func withinAny(path string, folders ...string) bool {
+	return slices.ContainsFunc(folders, func(dir string) bool { return dirs.Within(path, dir) })
 }

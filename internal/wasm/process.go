@@ -7,9 +7,10 @@ import (
 	"io"
 	"math/rand/v2"
 	"os"
-	"strings"
+	"slices"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -145,7 +146,7 @@ func (w *process) failure(err error) error {
 	if !errors.Is(err, worker.ErrMalformed) {
 		defer time.AfterFunc(lastWords, w.kill).Stop()
 		exit := w.compartment.Wait()
-		if strings.Contains(exit.String(), "out of memory") {
+		if slices.Contains(exit.Limits, string(backend.Memory)) {
 			return refuse("wasm_memory_limit", "the worker ran out of memory at its limit of %d MiB", workerMemory>>20).Fix("send a simpler module")
 		}
 		err = fmt.Errorf("it ended with %s", exit)

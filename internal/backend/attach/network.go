@@ -1,7 +1,6 @@
 package attach
 
 import (
-	"errors"
 	"net"
 	"net/netip"
 	"time"
@@ -55,22 +54,13 @@ func (p *process) accept() {
 func (p *process) serve(stream *mux.Stream) {
 	_ = stream.SetReadDeadline(time.Now().Add(patience))
 	frame, err := channel.Read(stream, maxConnectFrame)
-	dst, parseErr := parseAddress(frame.Field(0))
+	dst, parseErr := channel.ParseAddress(frame.Field(0))
 	if err != nil || parseErr != nil || frame.Kind != channel.Connect {
 		_ = stream.Reset()
 		return
 	}
 	_ = stream.SetReadDeadline(time.Time{})
 	p.spec.Egress.ServeConn(stream, netip.AddrPortFrom(channel.Outside(dst.Addr()), dst.Port()))
-}
-
-// parseAddress reads an address that the guest gave. A zone could carry any text to the person.
-func parseAddress(s string) (netip.AddrPort, error) {
-	at, err := netip.ParseAddrPort(s)
-	if err != nil || at.Addr().Zone() != "" || at.Port() == 0 {
-		return netip.AddrPort{}, errors.New("not an address and a port")
-	}
-	return at, nil
 }
 
 // place has the guest listen for a name before the server learns its address.
@@ -106,7 +96,7 @@ func (p *process) SetHostPorts(ports []backend.HostPorts) error {
 }
 
 func (p *process) warnIfTaken(address string) {
-	if at, err := parseAddress(address); err == nil {
+	if at, err := channel.ParseAddress(address); err == nil {
 		p.spec.Notify(at.String() + " is in use inside the sandbox, so it doesn't lead to the host")
 	}
 }

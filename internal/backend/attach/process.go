@@ -121,7 +121,7 @@ func (p *process) listen() (status int, exited bool) {
 func (p *process) heed(frame channel.Frame) bool {
 	switch frame.Kind {
 	case channel.Refused:
-		dst, err := parseAddress(frame.Field(0))
+		dst, err := channel.ParseAddress(frame.Field(0))
 		if err != nil || p.spec.Egress == nil {
 			return false
 		}

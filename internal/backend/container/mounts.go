@@ -36,14 +36,10 @@ type mount struct {
 	supplies bool
 }
 
-func within(p, dir string) bool {
-	return p == dir || strings.HasPrefix(p, strings.TrimSuffix(dir, "/")+"/")
-}
-
 // cover returns the mount that decides what appears at p.
 func (r *run) cover(p string) (nearest mount) {
 	for _, m := range r.mounts {
-		if len(m.target) > len(nearest.target) && within(p, m.target) {
+		if len(m.target) > len(nearest.target) && view.Below(p, m.target) {
 			nearest = m
 		}
 	}
@@ -58,7 +54,7 @@ func (r *run) layOut(guest string) (written []view.Entry, err error) {
 		switch {
 		case e.Kind == view.Link:
 			links = append(links, e)
-		case e.Kind == view.File && !within(e.Path, "/etc"):
+		case e.Kind == view.File && !view.Below(e.Path, "/etc"):
 			if written = append(written, e); r.cover(e.Path).target == "" {
 				r.mounts = append(r.mounts, mount{target: path.Dir(e.Path), dir: true, writable: true, size: suppliesSize, supplies: true})
 			}
@@ -180,7 +176,7 @@ func (r *run) addLink(link view.Entry) error {
 		copies = append(copies, m)
 	}
 	for _, m := range append(copies, r.mounts...) {
-		if m.source != "" && within(m.target, resolved) {
+		if m.source != "" && view.Below(m.target, resolved) {
 			m.target = link.Path + strings.TrimPrefix(m.target, resolved)
 			r.mounts = append(r.mounts, m)
 		}

@@ -7,6 +7,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/channel"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/view"
 )
 
 // mounted is a line of the container's mountinfo.
@@ -32,8 +33,8 @@ func parseMounts(mountinfo string) map[string]mounted {
 
 // enginesOwn reports whether every container has such a mount.
 func enginesOwn(target string, m mounted) bool {
-	return within(target, "/proc") || within(target, "/sys") ||
-		within(target, "/dev") && slices.Contains([]string{"tmpfs", "devtmpfs", "devpts", "mqueue"}, m.kind) ||
+	return view.Below(target, "/proc") || view.Below(target, "/sys") ||
+		view.Below(target, "/dev") && slices.Contains([]string{"tmpfs", "devtmpfs", "devpts", "mqueue"}, m.kind) ||
 		slices.Contains([]string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}, target)
 }
 

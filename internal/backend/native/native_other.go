@@ -13,7 +13,7 @@ import (
 
 func notLinux() error {
 	return fault.NoSandbox("no_native_sandbox", "the native sandbox needs Linux, and this is %s", runtime.GOOS).
-		Fix("run Bulkhead on Linux; isolation: process runs here, but scopes only the environment")
+		Fix("use isolation: auto, which runs it in a container of Docker or Podman")
 }
 
 // Check implements backend.Backend.

@@ -3,7 +3,6 @@ package native
 import (
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"strconv"
 	"syscall"
@@ -51,7 +50,7 @@ func (s *sandbox) listen() int {
 		if status := frame.Int(0); err == nil && frame.Kind == channel.Exited && status >= 0 && status <= 255 {
 			return status
 		}
-		dst, parseErr := netip.ParseAddrPort(frame.Field(0))
+		dst, parseErr := channel.ParseAddress(frame.Field(0))
 		if err != nil || frame.Kind != channel.Refused || parseErr != nil {
 			return 128 + int(syscall.SIGKILL)
 		}
