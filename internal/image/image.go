@@ -5,6 +5,7 @@ package image
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -83,10 +84,13 @@ var transports = []string{"containers-storage", "dir", "docker-archive", "docker
 
 // CheckRef accepts [HOST[:PORT]/]NAME[:TAG][@DIGEST], or an id. What passes is never an option to an engine.
 func CheckRef(ref string) error {
+	if len(ref) > maxRef {
+		return fmt.Errorf("is longer than %d bytes", maxRef)
+	}
 	named, digest, pinned := strings.Cut(ref, "@")
 	name, tag, tagged := cutTag(named)
 	parts := strings.Split(name, "/")
-	ok := len(ref) <= maxRef && (!tagged || isWord(tag, "_.-")) && (!pinned || isWord(digest, ":") && strings.Count(digest, ":") == 1)
+	ok := (!tagged || isWord(tag, "_.-")) && (!pinned || isWord(digest, ":") && strings.Count(digest, ":") == 1)
 	if len(parts) > 1 && strings.ContainsAny(parts[0], ".:") {
 		host, port, hasPort := strings.Cut(parts[0], ":")
 		ok = ok && isWord(host, ".-") && (!hasPort || port != "" && strings.Trim(port, "0123456789") == "")

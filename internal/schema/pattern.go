@@ -14,6 +14,8 @@ const (
 	mostInstructions = 200_000
 )
 
+var errPatternSize = fmt.Errorf("it is larger than %d KiB, or the schema's patterns compile to more than %d instructions", longestPattern>>10, mostInstructions)
+
 // spaces is ECMA-262's \s, and others its \S, as the inside of a class.
 const (
 	spaces = `\t-\r \x{a0}\x{1680}\x{2000}-\x{200a}\x{2028}\x{2029}\x{202f}\x{205f}\x{3000}\x{feff}`
@@ -46,7 +48,7 @@ func (c *compiler) pattern(source string) *pattern {
 func (c *compiler) build(p *pattern) error {
 	// A class of Unicode's is a table of its own.
 	if c.instructions += len(p.source) + 200*strings.Count(strings.ToLower(p.source), `\p`); c.instructions > mostInstructions || len(p.source) > longestPattern {
-		return errors.New("it is too large")
+		return errPatternSize
 	}
 	expr := translate(p.source)
 	tree, err := syntax.Parse(expr, syntax.Perl)
@@ -55,7 +57,7 @@ func (c *compiler) build(p *pattern) error {
 	}
 	p.size = size(tree)
 	if c.instructions += p.size; c.instructions > mostInstructions {
-		return errors.New("it is too large")
+		return errPatternSize
 	}
 	p.exact, err = regexp.Compile(expr)
 	// A pattern that is about capitals means what it says.
