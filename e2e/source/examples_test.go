@@ -29,11 +29,15 @@ var (
 	shellWord    = regexp.MustCompile(`(?:'[^']*'|"[^"]*"|[^\s'"])+`)
 	shellQuote   = regexp.MustCompile(`'([^']*)'|"([^"]*)"`)
 	shellLine    = regexp.MustCompile(`(?m)^ *(?:\$ )?((?:\w+=\S+ |[^\n]*\| |kubectl [^\n]* -- )*(?:bulkhead|go run \./cmd/bulkhead)) ((?:\\\n|'\{[^']*'|[^\n])*)`)
+	clientEntry  = regexp.MustCompile(`"command": "[^"]*bulkhead", "args": \[([^\]]*)\]`)
 	endOfCommand = []string{"|", `\|`, ">", ">>", "<", "&", "&&", "#"}
 )
 
-// commandLines returns the arguments of each call of bulkhead in a block.
+// commandLines returns the arguments of each call of bulkhead in a block, from a shell or a client's JSON.
 func commandLines(block string) (lines [][]string) {
+	for _, entry := range clientEntry.FindAllStringSubmatch(block, -1) {
+		lines = append(lines, strings.Split(strings.Trim(entry[1], `"`), `", "`))
+	}
 	for _, line := range shellLine.FindAllStringSubmatch(block, -1) {
 		var args []string
 		for _, word := range shellWord.FindAllString(strings.ReplaceAll(line[2], "\\\n", " "), -1) {
@@ -48,8 +52,9 @@ func commandLines(block string) (lines [][]string) {
 }
 
 func TestCommandLinesAreReadAsAShellReadsThem(t *testing.T) {
-	const block = "$ A=b bulkhead run --env X=\"a b\" \\\n  -- x # note\nbulkhead: output\n  gh token | bulkhead call t '{1,\n2}' s > f\n"
-	want := [][]string{{"run", "--env", "X=a b", "--", "x"}, {"call", "t", "{1,\n2}", "s"}}
+	const block = "$ A=b bulkhead run --env X=\"a b\" \\\n  -- x # note\nbulkhead: output\n  gh token | bulkhead call t '{1,\n2}' s > f\n" +
+		`"a": {"command": "/bin/bulkhead", "args": ["run", "a"]}`
+	want := [][]string{{"run", "a"}, {"run", "--env", "X=a b", "--", "x"}, {"call", "t", "{1,\n2}", "s"}}
 	if got := commandLines(block); !slices.EqualFunc(got, want, slices.Equal) {
 		t.Errorf("got %q, want %q", got, want)
 	}

@@ -113,7 +113,7 @@ func TestTheBinaryLoadsEachConfigOfTheManual(t *testing.T) {
 			}
 		}
 	}
-	u.Config("servers: {a: {command: npx, netwrok: {}}}\n")
+	u.Config("servers: {a: {command: npx, nonsense: {}}}\n")
 	if ok, _ := load("a"); ok {
 		t.Error("a config with a fault passes for an example")
 	}
