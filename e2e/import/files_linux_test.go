@@ -131,3 +131,42 @@ func TestWhatIsLeftAloneIsListed(t *testing.T) {
 	w.Run("import", "--yes", w.write("dotfiles/untracked.json", one)).Want(t, 0, "1 imported")
 	w.Run("import", "--yes", "missing.json").Want(t, 2, "no such file")
 }
+
+func TestAnEntryIsDisabledOnlyInTheWayThatItsClientObeys(t *testing.T) {
+	w := newWorld(t)
+	for file, c := range map[string]struct{ text, obeyed, ignored string }{
+		".claude.json":               {`{"mcpServers": {"a": {"command": "node", OFF}}}`, "", `"disabled": true`},
+		".config/Code/User/mcp.json": {`{"servers": {"a": {"command": "node", OFF}}}`, "", `"enabled": false`},
+		".codex/config.toml":         {"[mcp_servers.a]\ncommand = 'node'\nOFF", "enabled = false", "disabled = true"},
+		".config/zed/settings.json":  {`{"context_servers": {"a": {"command": "node", OFF}}}`, `"enabled": false`, `"disabled": true`},
+		".gemini/settings.json":      {`{"mcpServers": {"a": {"command": "node", OFF}`, `}}, "mcp": {"excluded": ["a"]}`, `"disabled": true}}`},
+	} {
+		path := w.write(file, strings.Replace(c.text, "OFF", c.ignored, 1))
+		before := w.read(path)
+		w.Run("import", "--check", path).Want(t, 1, "1 unconfined")
+		if got := w.Run("import", "--yes", "--json", path).Want(t, 0); !strings.Contains(got.Stdout, "not_disabled") {
+			t.Errorf("%s: %s", file, got.Stdout)
+		}
+		w.wantFile(path, before)
+		if c.obeyed != "" {
+			w.Run("import", "--check", w.write(file, strings.Replace(c.text, "OFF", c.obeyed, 1))).Want(t, 0, "1 disabled")
+		}
+	}
+}
+
+func TestProfilesAndBackupsOfClientsAreHidden(t *testing.T) {
+	w := newWorld(t)
+	hidden := []string{"g/.codex/fast.config.toml", "g/.claude/backups/.claude.json.backup.1", "g/.claude.json.backup", "g/linked/fast.config.toml"}
+	for _, name := range hidden {
+		w.write(name, "a token")
+	}
+	shown := w.write("g/app.config.toml", "a setting")
+	testbed.Must(t, os.Symlink("../linked", filepath.Join(filepath.Dir(w.write("g/p/other", "")), ".codex")))
+	line := []string{"exec", "--read", filepath.Dir(shown), "--", "cat", shown}
+	for _, name := range hidden {
+		line = append(line, filepath.Join(w.Home, name))
+	}
+	if got := w.Run(line...); got.Stdout != "a setting" {
+		t.Errorf("the sandbox read %q: %s", got.Stdout, got.Stderr)
+	}
+}

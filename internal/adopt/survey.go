@@ -64,12 +64,15 @@ func (s *Server) classify(caller config.Caller, untouchable *fault.Error) {
 	e := s.original
 	argv, _ := unwrap(e.Start)
 	switch s.State = Unconfined; {
-	case e.Disabled:
+	case s.config.Client.Obeys(e.Off):
 		s.State = Disabled
 	case e.Remote:
 		s.Problem = problem("remote", "it is remote, so it runs elsewhere").Fix("to filter and audit its calls, give it an entry with url in Bulkhead's config")
 	case isBulkhead(argv[0]):
 		s.inspect(caller, argv)
+	case len(e.Off) > 0:
+		s.Problem = problem("not_disabled", "it has %s, which %s is not known to obey, so it may start", e.Off[0], s.config.Client.Title).
+			Fix("remove the entry; or remove that setting, and import it again")
 	case e.Obstacle != "":
 		s.Problem = problem("unsupported_entry", "%s", e.Obstacle).Fix("change that, and import it again")
 	default:

@@ -26,8 +26,8 @@ type Config struct {
 	Project string
 }
 
-// Find lists the configs that exist: the user's, and those of the current
-// folder and the folders above it in its repository. Each file is listed once.
+// Find lists the configs that exist: the user's, and those of the current folder
+// and the folders above it in its repository or, for some, in home. Each file is listed once.
 func (m Machine) Find() []Config {
 	var paths []Config
 	for _, p := range &places {
@@ -38,6 +38,14 @@ func (m Machine) Find() []Config {
 	for _, dir := range m.projects() {
 		for _, p := range &places {
 			if p.roots&project != 0 {
+				paths = append(paths, Config{*p.client, filepath.Join(dir, p.path), dir})
+			}
+		}
+	}
+	// Outside home, such as in /tmp, a folder above may be anyone's.
+	for dir := m.Dir; m.Home != "" && strings.HasPrefix(dir, filepath.Clean(m.Home)+string(filepath.Separator)); dir = filepath.Dir(dir) {
+		for _, p := range &places {
+			if p.roots&above != 0 {
 				paths = append(paths, Config{*p.client, filepath.Join(dir, p.path), dir})
 			}
 		}
@@ -78,15 +86,37 @@ func (m Machine) Identify(path string) Config {
 	}
 	if p, ok := placeOf(c.Path); ok && p.client != nil {
 		c.Client = *p.client
-		if dir := filepath.Clean(c.Path[:len(c.Path)-len(p.path)]); p.roots&project != 0 && Real(dir) != Real(m.Home) {
+		dir := c.Path
+		for range strings.SplitSeq(p.path, "/") {
+			dir = filepath.Dir(dir)
+		}
+		if p.roots&project != 0 && !slices.ContainsFunc(m.userPaths(p), func(own string) bool { return inRealFolder(own) == inRealFolder(c.Path) }) {
 			c.Project = dir
 		}
 	}
 	return c
 }
 
-func (m Machine) userPaths(p place) (paths []string) {
-	if dir := m.folder(p.variable, ""); dir != "" {
+func inRealFolder(path string) string {
+	return filepath.Join(Real(filepath.Dir(path)), filepath.Base(path))
+}
+
+func (m Machine) userPaths(p place) []string {
+	paths := m.basePaths(p)
+	if p.roots&layered == 0 {
+		return paths
+	}
+	for _, base := range slices.Clone(paths) {
+		beside := inEach(filepath.Dir(base), "", "")
+		paths = append(paths, slices.DeleteFunc(beside, func(path string) bool { return !strings.HasSuffix(path, layerSuffix) })...)
+	}
+	return paths
+}
+
+func (m Machine) basePaths(p place) (paths []string) {
+	if dir := m.folder(p.variable, ""); dir != "" && p.roots&movedHome != 0 {
+		paths = append(paths, filepath.Join(dir, p.path))
+	} else if dir != "" {
 		paths = append(paths, filepath.Join(dir, filepath.Base(p.path)))
 	}
 	if m.Home == "" {

@@ -51,7 +51,7 @@ func (p *planner) guardChildren(dir string, children []fs.DirEntry) error {
 // guardBehind guards what a .git file or a symlink leads to, where the search would know it by another name.
 func (p *planner) guardBehind(dir string, child fs.DirEntry) {
 	if child.Type() == fs.ModeSymlink {
-		for _, end := range clients.Below(child.Name()) {
+		for _, end := range clients.Below(dir, child.Name()) {
 			p.guard(filepath.Join(dir, end), Hide)
 		}
 	}

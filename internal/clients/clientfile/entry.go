@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/bulkhead/bulkhead/internal/clients"
 )
 
 // Var is a variable of an entry's env.
@@ -30,8 +32,10 @@ type Entry struct {
 	Start
 	Dir, EnvFile string
 	// Forwarded names the client's own variables that it passes on.
-	Forwarded        []string
-	Disabled, Remote bool
+	Forwarded []string
+	// Off lists the ways in which it is marked as off. Its client may obey none of them.
+	Off    []string
+	Remote bool
 	// Obstacle says why the entry can't be rewritten, if it can't.
 	Obstacle string
 }
@@ -134,8 +138,15 @@ func (f *File) entry(keys []string, n *node) Entry {
 		e.Project = keys[1]
 	}
 	excluded := cmp.Or(f.root.get("mcp", "excluded"), f.root.get("excludeMCPServers"), &node{})
-	e.Disabled = n.get("disabled").scalar() == "true" || n.get("enabled").scalar() == "false" ||
-		slices.ContainsFunc(excluded.items, func(name *node) bool { return name.text == e.Name() })
+	if n.get("disabled").scalar() == "true" {
+		e.Off = append(e.Off, clients.ByDisabled)
+	}
+	if n.get("enabled").scalar() == "false" {
+		e.Off = append(e.Off, clients.ByEnabled)
+	}
+	if slices.ContainsFunc(excluded.items, func(name *node) bool { return name.text == e.Name() }) {
+		e.Off = append(e.Off, clients.ByExcluded)
+	}
 	start, command := startOf(n)
 	e.Command = start.get(command).scalar()
 	hasURL := cmp.Or(n.get("url").scalar(), n.get("serverUrl").scalar(), n.get("httpUrl").scalar()) != ""
