@@ -108,3 +108,18 @@ func TestOneAWSProfileAndOneKubeContext(t *testing.T) {
 	w.sh("true", "--aws-profile", "dev", "--isolation", "process").Want(t, 125, "no private place in memory")
 	w.sh("true", "--kube-context", "a", "--secret", "KUBECONFIG@a.test").Want(t, 2, "can't be brokered")
 }
+
+func TestTheKeyFilesOfAKubeContextAreHidden(t *testing.T) {
+	w := newWorld(t)
+	w.write(w.Dir+"/token", "CANARY")
+	w.write(w.home("certs/key.pem"), "CANARY")
+	w.write(w.home("certs/ca.pem"), "the CA")
+	w.write(w.home(".kube/config"), "contexts: [{name: a, context: {cluster: a, user: a}}]\nclusters: [{name: a, cluster: {certificate-authority: ../certs/ca.pem}}]\n"+
+		"users: [{name: a, user: {client-key: ../certs/key.pem, tokenFile: "+w.Dir+"/token}}]\n")
+	const script = "cat token ~/certs/*; true"
+	flags := []string{"--read", ".", "--read", w.home("certs")}
+	w.sh(script, flags...).Want(t, 0, "CANARYthe CACANARY")
+	w.lacks(w.sh(script, append(flags, "--kube-context", "a")...).Want(t, 0, "the CA").Stdout, "CANARY")
+	w.Config("servers:\n  other: {command: 'true', secrets: {KUBECONFIG: {from: 'kube:a'}}}\n")
+	w.lacks(w.sh(script, flags...).Want(t, 0, "the CA").Stdout, "CANARY")
+}

@@ -82,6 +82,26 @@ func TestAFlagThatExceedsThePolicyIsRefusedNamingTheRule(t *testing.T) {
 	w.refused("run mounts", "ceilings.filesystem.write")
 }
 
+func TestWhatAKubeContextNamesIsHeldToThePaths(t *testing.T) {
+	w := newWorld(t)
+	if w == nil {
+		return
+	}
+	docs, other := w.folder("docs"), w.folder("other")
+	w.Env = append(w.Env, "KUBECONFIG="+docs+"/config")
+	w.Policy(v1 + "ceilings:\n  filesystem:\n    read: [" + docs + "]\n")
+	for _, key := range []string{"tokenFile", "client-key", "client-certificate", "certificate-authority"} {
+		names := func(dir string) {
+			entry := "{" + key + ": " + testbed.WriteFile(t, dir+"/file", "content") + "}"
+			testbed.WriteFile(t, docs+"/config", "contexts: [{name: a, context: {cluster: a, user: a}}]\nclusters: [{name: a, cluster: "+entry+"}]\nusers: [{name: a, user: "+entry+"}]\n")
+		}
+		names(docs)
+		w.passes("exec --kube-context a -- true")
+		names(other)
+		w.refused("exec --kube-context a -- true", "ceilings.filesystem.read")
+	}
+}
+
 func TestWhatAProgramBringsIsHeldToThePaths(t *testing.T) {
 	git := testbed.Tool(t, "git")
 	w := newWorld(t)

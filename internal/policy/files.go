@@ -54,7 +54,7 @@ func (p *Policy) checkFiles(m *manifest.Manifest) (refusal error) {
 		if s := m.Secrets[name]; s.Expose && p.Read.Set() {
 			d, err := dirs.Find()
 			refusal = cmp.Or(refusal, err)
-			each(p.Read, "handing over the secret "+name+" from", secret.SourceFiles(d, s.From)...)
+			each(p.Read, "handing over the secret "+name+" from", secret.HandedFiles(d, s.From)...)
 		}
 	}
 	return refusal

@@ -124,5 +124,9 @@ func awsFiles(name, lines string) (credentials, config string) {
 	if name == "default" {
 		return "[default]\n" + credentials, "[default]\n" + config
 	}
-	return "[default]\n" + credentials + "[" + name + "]\n" + credentials, "[default]\n" + config + "[profile " + name + "]\n" + config
+	quoted := name
+	if strings.ContainsAny(name, " \t") { // AWS's tools split a config's heading as a shell would
+		quoted = `"` + name + `"`
+	}
+	return "[default]\n" + credentials + "[" + name + "]\n" + credentials, "[default]\n" + config + "[profile " + quoted + "]\n" + config
 }

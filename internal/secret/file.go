@@ -45,9 +45,19 @@ func SourceFiles(d dirs.Dirs, from manifest.Source) []string {
 	case manifest.FromAWS:
 		return awsSources(d)
 	case manifest.FromKube:
-		return kubeSources(d)
+		private, _ := kubeFiles(d, from.Ref)
+		return append(kubeSources(d), private...)
 	}
 	return nil
+}
+
+// HandedFiles lists the files whose content an exposed secret can hold: SourceFiles, and those that need no hiding.
+func HandedFiles(d dirs.Dirs, from manifest.Source) []string {
+	if from.Kind != manifest.FromKube {
+		return SourceFiles(d, from)
+	}
+	private, public := kubeFiles(d, from.Ref)
+	return slices.Concat(kubeSources(d), private, public)
 }
 
 // readAsFile returns a file's bytes as they are: keys can be binary, and ssh wants the last line break.

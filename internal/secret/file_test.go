@@ -67,6 +67,15 @@ region = us-east-1
 	}
 }
 
+func TestAnAWSProfileWithASpaceInItsName(t *testing.T) {
+	d := homeWith(t, ".aws/config", "[profile \"my team\"]\nregion = r\n", ".aws/credentials", "[my team]\naws_access_key_id = a\naws_secret_access_key = b\n")
+	lines, err := awsProfile(d, "my team")
+	testbed.Must(t, err)
+	if credentials, config := awsFiles("my team", lines); !strings.Contains(credentials, "[my team]\naws_") || !strings.Contains(config, "[profile \"my team\"]\nregion=r\n") {
+		t.Errorf("got %q and %q", credentials, config)
+	}
+}
+
 func TestOneKubeContext(t *testing.T) {
 	const first = `contexts:
 - {name: dev, context: {cluster: c, user: u, namespace: shop}}

@@ -63,6 +63,31 @@ func readKubeconfig(files []string) (clusters, users, contexts map[string]kubeEn
 	return merged[0], merged[1], merged[2], nil
 }
 
+// kubeFiles lists the files that a context names: those that are credentials, and its certificates.
+// What is wrong with the kubeconfig is left for kubeContext to say.
+func kubeFiles(d dirs.Dirs, name string) (private, public []string) {
+	clusters, users, contexts, _ := readKubeconfig(kubeSources(d))
+	clusterName, _ := contexts[name].Context["cluster"].(string)
+	userName, _ := contexts[name].Context["user"].(string)
+	cluster, user := clusters[clusterName], users[userName]
+	private = []string{fileOf(user.User, user.dir, "client-key"), fileOf(user.User, user.dir, "tokenFile")}
+	public = []string{fileOf(user.User, user.dir, "client-certificate"), fileOf(cluster.Cluster, cluster.dir, "certificate-authority")}
+	unnamed := func(file string) bool { return file == "" }
+	return slices.DeleteFunc(private, unnamed), slices.DeleteFunc(public, unnamed)
+}
+
+// fileOf is empty if the key names no file, or if its content is given beside it.
+func fileOf(from object, dir, key string) string {
+	switch file, _ := from[key].(string); {
+	case file == "" || from[key+"-data"] != nil:
+		return ""
+	case filepath.IsAbs(file):
+		return file
+	default:
+		return filepath.Join(dir, file)
+	}
+}
+
 // kubeContext returns a kubeconfig with one context, which needs no other file.
 func kubeContext(d dirs.Dirs, name string) (string, error) {
 	sources := kubeSources(d)
@@ -114,14 +139,11 @@ func kubeContext(d dirs.Dirs, name string) (string, error) {
 func inline(from object, dir, keys string) (object, error) {
 	kept := object{}
 	for key := range strings.FieldsSeq(keys) {
-		file, _ := from[key].(string)
+		file := fileOf(from, dir, key)
 		switch isFile := strings.Contains(key, "certificate") || key == "client-key" || key == "tokenFile"; {
 		case isFile && from[key+"-data"] != nil:
 			kept[key+"-data"] = from[key+"-data"]
 		case isFile && file != "":
-			if !filepath.IsAbs(file) {
-				file = filepath.Join(dir, file)
-			}
 			content, err := readWhole(file, MaxSize)
 			if err != nil {
 				return nil, err
