@@ -3,6 +3,7 @@ package grants
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
@@ -16,7 +17,7 @@ func TestCommitsNeedTheGitGrant(t *testing.T) {
 	w.repository(w.Dir)
 	w.sh(commit, "--write", ".").Want(t, 128, "Read-only file system", "to allow commits: add --git "+w.Dir)
 	w.User.Run("explain", "--write", ".", "--", "true").Want(t, 0, "no commits", "--git "+w.Dir)
-	w.User.Run("explain", "--git", ".", "--", "true").Want(t, 0, "commits to", "a hostile server can still")
+	w.User.Run("explain", "--git", ".", "--", "true").Want(t, 0, "commits to")
 	if _, err := os.Stat(w.Dir + "/.git/config.worktree"); err == nil {
 		t.Fatal("explain wrote to the repository")
 	}
@@ -24,6 +25,32 @@ func TestCommitsNeedTheGitGrant(t *testing.T) {
 	w.lacks(r.Stdout, "CANARY", "protocol")
 	w.equal(w.host(w.Dir, "git", "log", "-1", "--format=%s %an %ce %D"), `second Ada "A" Test ada@example.test HEAD -> side`)
 	w.equal(w.host(w.Dir, "git", "status", "--porcelain"), "")
+}
+
+func TestAGitGrantWarnsOfWhatItCannotStop(t *testing.T) {
+	w := newWorld(t)
+	warning := w.repository(w.Dir) + " is granted for commits: its hooks and config are read-only, but a hostile server can still leave there what your own git would run"
+	said := func(flag string) []string {
+		started := w.sh("true", flag, ".").Want(t, 0)
+		w.equal(started.Stdout, "")
+		return []string{started.Stderr, w.kept("true", flag, ".").Stderr, w.kept("true", flag, ".").Stderr,
+			w.User.Run("explain", flag, ".", "--", "true").Want(t, 0).Stdout, w.User.Run("explain", "--json", flag, ".", "--", "true").Want(t, 0).Stdout}
+	}
+	for _, text := range said("--git") {
+		testbed.Result{Stdout: strings.Join(strings.Fields(text), " ")}.Want(t, 0, warning)
+	}
+	w.lacks(strings.Join(said("--write"), ""), "hostile")
+}
+
+func TestBareAndBorrowingRepositories(t *testing.T) {
+	w := newWorld(t)
+	origin := w.repository(w.home("origin"))
+	w.host(w.Home, "sh", "-c", "git clone -q --bare origin bare.git && git clone -q --shared origin "+w.Dir)
+	w.sh("true", "--git", w.home("bare.git")).Want(t, 2, "it is a bare repository")
+	w.sh(commit, "--git", ".").Want(t, 128, "borrows objects from "+origin+"/.git/objects", "git repack -a")
+	w.lacks(w.sh("git log", "--git", ".", "--read", origin).Want(t, 0, "first").Stderr, "borrows")
+	w.host(w.Dir, "sh", "-c", "git repack -aq && rm .git/objects/info/alternates")
+	w.sh(commit, "--git", ".").Want(t, 0)
 }
 
 func TestWhatGitRunsStaysReadOnly(t *testing.T) {

@@ -81,6 +81,14 @@ func TestARealSQLiteDatabase(t *testing.T) {
 	const insert = `python3 -c 'import sqlite3; c = sqlite3.connect("data"); c.executescript("insert into t values (7)"); print(c.execute("select * from t").fetchall())'`
 	w.sh(insert, "--write", "data").Want(t, 2, "add --write "+w.Dir+" to")
 	w.sh(insert, "--write", w.Dir).Want(t, 0, "[(7,)]")
+
+	const query = `python3 -c 'import sqlite3; print(sqlite3.connect("data").execute("select * from t").fetchall())'`
+	w.host(w.Dir, "python3", "-c", `import sqlite3; c = sqlite3.connect("data"); c.execute("select * from t").fetchall(); c.close()`)
+	w.sh(query, "--read", "data").Want(t, 2, "WAL mode", "the folder needs --write")
+	w.sh(query, "--read", w.Dir).Want(t, 1, "unable to open")
+	w.host(w.Dir, "python3", "-c", `import sqlite3; sqlite3.connect("data").executescript("pragma journal_mode=delete")`)
+	w.lacks(w.sh(query, "--read", "data").Want(t, 2, "add --read "+w.Dir+" to").Stderr, "WAL")
+	w.sh(query, "--read", w.Dir).Want(t, 0, "[(7,)]")
 }
 
 func TestTheGrantsOfAModule(t *testing.T) {

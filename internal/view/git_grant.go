@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 // gitData are the folders of a git folder that commits write to. Every other is read-only.
@@ -29,6 +30,8 @@ func (p *planner) addRepositories() error {
 		c, err := findCheckout(g.real)
 		if top := treeAbove(g.real); errors.Is(err, errNoRepository) && top != "" {
 			return refuse(g, "%w", err).Fix("grant %s for commits, or this folder with --write", top)
+		} else if errors.Is(err, errNoRepository) && isGitFolder(g.real) {
+			return refuse(g, "it is a bare repository, with no working tree").Fix("grant a clone or a worktree of it for commits")
 		} else if errors.Is(err, errNoRepository) {
 			return refuse(g, "%w", err).Fix("run git init there first, or grant it with --write")
 		} else if err != nil {
@@ -82,11 +85,25 @@ func (p *planner) guardRepositories() error {
 				return refuse(grant{named: c.tree}, "can't protect its git folder: %w", err).Fix("grant a repository that you may write to")
 			}
 		}
+		p.mentionAlternates(c)
 		for _, path := range append(settings.followed, filepath.Join(c.common, "hooks")) {
 			p.guardFollowed(path)
 		}
 	}
 	return nil
+}
+
+// mentionAlternates grants nothing: a download, or a server under an earlier grant, could have written that file.
+func (p *planner) mentionAlternates(c checkout) {
+	objects := filepath.Join(c.common, "objects")
+	for line := range strings.Lines(readStart(filepath.Join(objects, "info", "alternates"), 4096)) {
+		if line = strings.TrimSpace(line); line == "" || line[0] == '#' {
+			continue
+		}
+		if r, err := trace(fromFolder(objects, line)); err == nil && r.dir && !p.tree.shows(r.real) {
+			p.warn("%s borrows objects from %s, which is not granted, so git may fail: grant it with --read, or run git repack -a and delete objects/info/alternates", c.tree, r.real)
+		}
+	}
 }
 
 func (p *planner) guardGitFolder(folder string, common bool) error {

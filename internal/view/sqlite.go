@@ -4,6 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
 const sqliteHeader = "SQLite format 3\x00"
@@ -28,7 +30,17 @@ func (p *planner) checkSQLite(g grant) error {
 	if inPlace(g) && p.granted(g.real, withFolder) {
 		return nil
 	}
-	return p.needsFolder(g, filepath.Dir(g.real), "it is a SQLite database, whose journal lies beside it and would be missed")
+	err := p.needsFolder(g, filepath.Dir(g.real), "it is a SQLite database, whose journal lies beside it and would be missed")
+	if !g.writable && usesWAL(g.real) {
+		return err.Fix("%s\n  it is in WAL mode, where even a reader makes files there: unless another program keeps it open, the folder needs --write", err.Remedy)
+	}
+	return err
+}
+
+// usesWAL goes by the header's read version.
+func usesWAL(database string) bool {
+	header := readStart(database, 20)
+	return len(header) == 20 && header[19] == 2
 }
 
 // homeOf is empty unless g is a grant of the user's home.
@@ -39,7 +51,7 @@ func (p *planner) homeOf(g grant) string {
 	return ""
 }
 
-func (p *planner) needsFolder(g grant, folder, why string) error {
+func (p *planner) needsFolder(g grant, folder, why string) *fault.Error {
 	flag := map[bool]string{true: "--write", false: "--read"}[g.writable]
 	switch err := refuse(g, "%s", why); {
 	case isRoot(folder) || folder == "/tmp" || slices.Contains(p.homes, folder):
