@@ -185,3 +185,30 @@ func TestDailyCheck(t *testing.T) {
 	wantWithout(t, m.Run("status").Stdout, "available")
 	m.run("update notes").Want(t, 0, "nothing to update")
 }
+
+func TestACheckForReleasesSaysThatTheLockHasDrifted(t *testing.T) {
+	t.Parallel()
+	m := newMember(t, notes)
+	testbed.WriteFile(t, m.lock, `{"version": 1, "servers": {"notes": {"requested": "npm notes@1.0.0"}}}`)
+	m.run("update notes --check --json").Want(t, 1, `"failed"`, "lock_drift")
+}
+
+func TestAProjectsOwnCommandIsNotTakenFromTheRegistry(t *testing.T) {
+	t.Parallel()
+	m := newMember(t, notes)
+	newRegistry(t, m)
+	project := filepath.Join(m.Home, "project")
+	testbed.WriteFile(t, project+"/package.json", "{}")
+	own := testbed.WriteFile(t, project+"/node_modules/.bin/notes", "#!/usr/bin/env node\nconst description = 'own', answer = () => 'its own'"+server)
+	testbed.Must(t, os.Chmod(own, 0o755))
+	m.configure("notes: {command: npx, args: [notes], dev: ~/project}\n  bare: {command: notes, dev: ~/project}")
+	m.run("call note {} notes").Want(t, 0, "its own")
+	for _, line := range []string{"install", "update --all --yes", "update --all --check", "lock", "lock --check"} {
+		r := m.run(line).Want(t, 0)
+		wantWithout(t, r.Stdout+r.Stderr, "installing", "1.0.0")
+	}
+	wantWithout(t, m.locked(), "notes")
+
+	testbed.Must(t, os.Remove(own))
+	m.run("install notes").Want(t, 0, "notes 1.0.0, installed")
+}

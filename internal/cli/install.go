@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dev"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -105,6 +106,9 @@ func installServer(ctx context.Context, host compartment.Host, m *manifest.Manif
 		return install.Status{}, nil
 	}
 	if _, err := compartment.Choose(m); err != nil {
+		return install.Status{}, err
+	}
+	if own, err := dev.Supplies(m); own || err != nil {
 		return install.Status{}, err
 	}
 	return install.Ensure(ctx, host, m)

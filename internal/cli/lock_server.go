@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
+	"github.com/bulkhead/bulkhead/internal/dev"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/gateway/instance"
 	"github.com/bulkhead/bulkhead/internal/install"
@@ -17,6 +18,9 @@ import (
 func (l *locker) one(result *lockResult) error {
 	m, err := l.cfg.Server(result.Server)
 	if result.State = "unchanged"; err != nil || m.Builtin != "" {
+		return err
+	}
+	if own, err := dev.Supplies(m); own || err != nil {
 		return err
 	}
 	var was *lockfile.Server

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/dev"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/lockfile"
@@ -117,9 +118,15 @@ func (u *updater) one(name string, m *manifest.Manifest, err error) error {
 	}
 	result := &updateResult{Server: name, State: "current"}
 	u.results = append(u.results, result)
-	if err == nil && u.check {
+	own := false
+	if err == nil {
+		own, err = dev.Supplies(m)
+	}
+	switch {
+	case own || err != nil:
+	case u.check:
 		err = u.ask(m, result)
-	} else if err == nil {
+	default:
 		err = u.move(m, result)
 	}
 	for _, r := range u.results[first:] {

@@ -29,6 +29,20 @@ func Program(m *manifest.Manifest, usual func() (program.Program, error)) (progr
 	return caller.InProject(m.Command, program.Dev{Env: m.Env, Offline: m.Network.Mode == manifest.None, Usual: usual})
 }
 
+// Supplies reports whether the project has the server's command, or builds it. A
+// registry's package of that name is then somebody else's, and is never installed.
+func Supplies(m *manifest.Manifest) (bool, error) {
+	if !m.Dev {
+		return false, nil
+	}
+	errUsual := errors.New("not the project's")
+	_, err := Program(m, func() (program.Program, error) { return program.Program{}, errUsual })
+	if errors.Is(err, errUsual) {
+		return false, nil
+	}
+	return err == nil, err
+}
+
 // Hint says what may mend a line that has failed, if it runs a project's own code.
 func Hint(m *manifest.Manifest) string {
 	tool := program.ProjectTool(m.Command)

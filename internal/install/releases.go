@@ -132,7 +132,7 @@ func checkReleases(ctx context.Context, host compartment.Host, m *manifest.Manif
 	local := *m
 	local.Container.Pull = manifest.PullNever
 	r, _, err := requestFor(ctx, host, &local)
-	if r == nil {
+	if r == nil || err != nil {
 		return nil, err
 	}
 	rec, err := r.onRecord()
