@@ -74,6 +74,9 @@ func TestNetworkIsRefusedByName(t *testing.T) {
 	} {
 		u.Run("exec", grant, "--", "m.wasm").Want(t, 125, "no network", name)
 		u.Run("explain", grant, "--", "m.wasm").Want(t, 125, "would be refused", name)
+		if refusals := u.Audit(audit.Disconnect); len(refusals) == 0 || !strings.Contains(refusals[len(refusals)-1].Reason, name) {
+			t.Errorf("%s is not on record: %+v", grant, refusals)
+		}
 	}
 	u.Run("explain", "--allow=example.com", "--target", "example.com:443", "--", "m.wasm").Want(t, 125, "no network")
 	u.Run("exec", "--network=none", "--", "m.wasm").Want(t, 0)

@@ -98,13 +98,10 @@ func Start(ctx context.Context, host Host, opts Options) (_ *Compartment, err er
 	if err == nil {
 		err = Suits(chosen, opts.Program)
 	}
-	c := &Compartment{host: host, name: m.Name, limits: m.Limits, started: make(chan struct{}), done: make(chan struct{})}
 	if err != nil {
-		if policy.Exceeded(err) {
-			c.recordRefusal(err)
-		}
-		return nil, err
+		return nil, host.Refused(m, err)
 	}
+	c := &Compartment{host: host, name: m.Name, limits: m.Limits, started: make(chan struct{}), done: make(chan struct{})}
 	defer func() {
 		if err != nil {
 			c.cleanUp()

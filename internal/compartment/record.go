@@ -6,6 +6,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
 
@@ -37,6 +38,12 @@ func (c *Compartment) recordOrSay(r audit.Record) {
 func (c *Compartment) recordRefusal(err error) {
 	f := fault.From(err)
 	c.recordOrSay(audit.Record{Event: audit.Disconnect, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy})
+}
+
+// Refused records why a manifest is not started, and returns that cause.
+func (h Host) Refused(m *manifest.Manifest, cause error) error {
+	(&Compartment{host: h, name: m.Name}).recordRefusal(cause)
+	return cause
 }
 
 func (c *Compartment) notify(message string) { c.host.Notify(c.name + ": " + message) }

@@ -22,7 +22,7 @@ func Command(ctx context.Context, host compartment.Host, opts compartment.Option
 		err = catalog.Refusal(opts.Manifest)
 	}
 	if err != nil {
-		return nil, err
+		return nil, host.Refused(opts.Manifest, err)
 	}
 	installed := func() (program.Program, error) { return install.Resolve(ctx, host, opts.Manifest) }
 	if opts.Program, err = dev.Program(opts.Manifest, installed); err != nil {

@@ -63,7 +63,7 @@ func Open(ctx context.Context, host compartment.Host, m *manifest.Manifest, size
 		return nil, fault.NoSandbox("not_enforced", "a sandbox for code can't enforce subprocess: false").Fix("remove it; limits.pids bounds the processes")
 	}
 	if _, err := compartment.Choose(m); err != nil {
-		return nil, err
+		return nil, host.Refused(m, err)
 	}
 	host.Notify = once(host.Notify)
 	p := &Pool{host: host, size: size, manifest: m, busy: map[*box]bool{}}
