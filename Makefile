@@ -4,6 +4,8 @@ LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
 TSC := testdata/npm/typescript/node_modules/typescript/bin/tsc
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64 windows/arm64
+# With lint's own linux/amd64, these see every file: only Linux has some for one architecture.
+VETTED := linux/arm64 darwin/arm64 windows/amd64
 
 .PHONY: build install dist test test-all lint cross bench soak fuzz
 
@@ -30,11 +32,8 @@ lint: $(LINT) $(TSC)
 	$(TSC) --checkJs --project internal/dashboard
 
 cross:
-	set -e; for platform in $(PLATFORMS); do \
-		echo "$$platform"; \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./...; \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -tags full ./...; \
-	done
+	set -ex; for platform in $(PLATFORMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./cmd/... ./sandbox ./egress; done
+	set -ex; for platform in $(VETTED); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -tags full ./...; done
 
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
