@@ -7,7 +7,9 @@ import (
 	"encoding/json"
 	"fmt"
 	"image/png"
+	"net"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -19,13 +21,14 @@ import (
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
-// site is a green page whose only black is its text.
+// site is a green page whose only black is its text. It is red in a browser that believes itself offline.
 type site struct{ visits atomic.Int32 }
 
 func (s *site) ServeHTTP(w http.ResponseWriter, _ *http.Request) {
 	s.visits.Add(1)
 	w.Header().Set("Content-Type", "text/html; charset=utf-8")
-	fmt.Fprintf(w, `<title>%s</title><body style="background:#0f0"><h1 style="font:80px sans-serif">%[1]s</h1><p style="font:40px serif">Zürich, 3000`, marker)
+	fmt.Fprintf(w, `<title>%s</title><body style="background:#0f0"><h1 style="font:80px sans-serif">%[1]s</h1><p style="font:40px serif">Zürich, 3000
+		<script>if (!navigator.onLine) document.body.style.background = "#f00"</script>`, marker)
 }
 
 func TestBrowsers(t *testing.T) {
@@ -61,8 +64,17 @@ func TestBrowsers(t *testing.T) {
 			}
 
 			// With no flags: any outside host, and nothing of this machine's.
+			links := func() int {
+				all, err := net.Interfaces()
+				testbed.Must(t, err)
+				return len(all)
+			}
+			before := links()
 			talk, open := start()
 			shoot(talk, open("http://www.example.test/"))
+			if links() != before {
+				t.Error("the link that the browser sees has an end outside its sandbox")
+			}
 			if got := open("http://localhost:3999/"); granted.visits.Load() != 0 || !strings.Contains(got, "ERR_CONNECTION") {
 				t.Errorf("a port that is not granted gave %s", got)
 			}
@@ -75,7 +87,9 @@ func TestBrowsers(t *testing.T) {
 			if got := open("http://localhost:4000/"); beside.visits.Load() != 0 || !strings.Contains(got, "ERR_CONNECTION") {
 				t.Errorf("the port beside the range gave %s", got)
 			}
-			if got := open("http://www.example.test/"); outside.visits.Load() != 0 || !strings.Contains(got, "it blocked www.example.test") {
+			// At times of its own choosing, Chromium tries a failed page again and calls Google, so the note may name those too.
+			noted := regexp.MustCompile(`ERR_NAME_NOT_RESOLVED.*it blocked ((localhost:4000|(accounts\.)?google\.com), )*www\.example\.test[.,] `)
+			if got := open("http://www.example.test/"); outside.visits.Load() != 0 || !noted.MatchString(got) {
 				t.Errorf("an outside host gave %s", got)
 			}
 			talk.End()

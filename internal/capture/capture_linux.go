@@ -27,8 +27,9 @@ type Capture struct {
 }
 
 // Attach takes the sockets of Open, sets up the routes, and serves the sandbox
-// from egress. TCP is not captured until SetHostPorts.
-func Attach(sockets []*os.File, egress backend.Egress) (_ *Capture, err error) {
+// from egress. TCP is not captured until SetHostPorts. With online, a program
+// that judges by its links believes that it is connected.
+func Attach(sockets []*os.File, egress backend.Egress, online bool) (_ *Capture, err error) {
 	defer func() {
 		for i, f := range sockets {
 			if i != filterSocket || err != nil {
@@ -41,6 +42,10 @@ func Attach(sockets []*os.File, egress backend.Egress) (_ *Capture, err error) {
 	}
 	if err := route(sockets[routeSocket], egress.Resolver()); err != nil {
 		return nil, err
+	}
+	if online {
+		// Without veth the sandbox is no weaker, and connections work as before.
+		_ = showLink(sockets[routeSocket], egress.Resolver())
 	}
 	c := &Capture{filter: sockets[filterSocket]}
 	if c.listener, err = net.FileListener(sockets[listenerSocket]); err != nil {

@@ -48,6 +48,7 @@ func browsers() []Entry {
 }
 
 // chromiumChatter lists the hosts that Chromium calls on its own account.
+// It leaves out accounts.google.com and google.com, which pages need too.
 func chromiumChatter() []string {
 	return words("clients2.google.com update.googleapis.com")
 }

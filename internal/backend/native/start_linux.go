@@ -144,12 +144,14 @@ func (s *sandbox) connectNetwork() error {
 	if err != nil {
 		return err
 	}
-	if s.capture, err = capture.Attach(sockets, s.spec.Egress); err != nil {
+	m := s.spec.Manifest
+	online := m.Catalog != nil && m.Catalog.Browser && m.Network.Mode != manifest.None
+	if s.capture, err = capture.Attach(sockets, s.spec.Egress, online); err != nil {
 		return stepFailed(guest.StepNetwork, err, sysctl)
 	}
 	// Without capture nothing gets out, which is all that mode none asks.
 	err = s.SetHostPorts(s.spec.Egress.HostPorts())
-	if errors.Is(err, capture.ErrNoTProxy) && s.spec.Manifest.Network.Mode == manifest.None {
+	if errors.Is(err, capture.ErrNoTProxy) && m.Network.Mode == manifest.None {
 		return nil
 	}
 	return err
