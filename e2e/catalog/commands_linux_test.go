@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -44,7 +45,8 @@ func TestEachCommandButExecUsesTheCatalog(t *testing.T) {
 
 	run(u, "tools"+server).Want(t, 2, "set STRIPE_SECRET_KEY")
 	run(u, "install"+server).Want(t, 0)
-	run(u, "explain"+server+" --api-key="+token).Want(t, 0, said)
+	wantNot(t, run(u, "explain"+server+" --api-key="+token).Want(t, 0, said, "--api-key=REDACTED"), token)
+	wantNot(t, run(u, "explain --json"+server+" --apiKey "+token).Want(t, 0, said, "REDACTED"), token)
 	records := filepath.Join(u.Bulkhead, "state", "catalog", "*.json")
 	if found, _ := filepath.Glob(records); found != nil {
 		t.Errorf("before any start, there is %v", found)
@@ -58,6 +60,12 @@ func TestEachCommandButExecUsesTheCatalog(t *testing.T) {
 	answer := talk.Expect(`"id":1`)
 	talk.End()
 	wantNot(t, testbed.Result{Stdout: answer, Stderr: talk.Stderr()}.Want(t, 0, said, "rk_test_"), token)
+	testbed.Must(t, filepath.WalkDir(u.Bulkhead, func(path string, _ fs.DirEntry, err error) error {
+		if data, _ := os.ReadFile(path); strings.Contains(string(data), token) {
+			t.Errorf("the token is in %s", path)
+		}
+		return err
+	}))
 
 	u.Env = append(u.Env, "STRIPE_SECRET_KEY="+token)
 	wantNot(t, run(u, "exec"+server+" --print").Want(t, 0, "HOME"), "catalog", "STRIPE")

@@ -70,6 +70,7 @@ func (c Catalog) Apply(m *manifest.Manifest, w Written) {
 	m.Env, m.Secrets, m.PassEnv, m.Origin.Sources = maps.Clone(m.Env), maps.Clone(m.Secrets), slices.Clone(m.PassEnv), slices.Clone(m.Origin.Sources)
 
 	p := &plan{Written: w, entry: entry, m: m, out: out, args: slices.Clone(line.Args)}
+	out.Shown = slices.Clone(m.Command)
 	p.ownFiles = w.Tiered || len(m.Filesystem.Read)+len(m.Filesystem.Write)+len(m.Filesystem.Git) > 0
 	p.ownNetwork = w.Tiered || m.Origin.StatesMode || len(m.Network.Allow) > 0 || len(m.Tools.Grants()) > 0
 	p.ownSecrets = w.Tiered || len(m.Secrets) > 0 || slices.ContainsFunc(entry.Secrets, func(s Secret) bool { return p.handsOver(s.Name) })
@@ -79,6 +80,7 @@ func (c Catalog) Apply(m *manifest.Manifest, w Written) {
 	p.addFolders()
 	p.followAddress()
 	p.addSecrets()
+	p.noteRealTokens()
 	p.addNetwork()
 	p.addSettings()
 	p.addBrowser()

@@ -75,12 +75,25 @@ func outsideName(host string) bool {
 	return err == nil && !isAddress && !target.Host.Loopback() && !target.Host.Metadata()
 }
 
-func (p *plan) addSecrets() {
+// noteRealTokens names each token that addSecrets has left for the server to read.
+func (p *plan) noteRealTokens() {
+	if p.Tiered {
+		return
+	}
 	for _, s := range p.entry.Secrets {
-		if p.handsOver(s.Name) && !p.Tiered {
+		inFlag := p.args.value(s.Flag)
+		switch {
+		case p.handsOver(s.Name):
 			p.note("the server holds the real %s, since you pass or set it; leave that out, and the catalog brokers it", s.Name)
+		case inFlag != "" && manifest.SecretsIn(inFlag) == nil:
+			p.note("the server holds the real token in %s, since your own grants replace the catalog's secrets", s.Flag)
+		case p.m.Env[s.Name] != "":
+			p.note("the server holds the real %s, since your own grants replace the catalog's secrets", s.Name)
 		}
 	}
+}
+
+func (p *plan) addSecrets() {
 	if p.ownSecrets || len(p.entry.Secrets) == 0 {
 		return
 	}
@@ -112,6 +125,9 @@ func (p *plan) addSecret(s Secret) bool {
 	if given != "" {
 		from = manifest.Source{Kind: manifest.Given, Value: given}
 	}
+	for _, u := range p.args.uses(s.Flag) {
+		p.redact(u.value)
+	}
 	// The server finds its placeholder in the variable, and the value nowhere.
 	p.args = p.args.without(s.Flag)
 	delete(p.m.Env, s.Name)
@@ -125,6 +141,15 @@ func (p *plan) addSecret(s Secret) bool {
 	p.m.Secrets[s.Name] = manifest.Secret{From: from, Hosts: s.Hosts, Query: s.Query}
 	p.grant(s.Name+" brokered to "+strings.Join(s.Hosts, ", "), "secrets", s.Name)
 	return true
+}
+
+// redact goes by the value, since npm exec takes a server's arguments from among its own.
+func (p *plan) redact(token string) {
+	for i, word := range p.out.Shown {
+		if _, value, _ := strings.Cut(word, "="); token != "" && (word == token || value == token) {
+			p.out.Shown[i] = strings.TrimSuffix(word, token) + "REDACTED"
+		}
+	}
 }
 
 func (p *plan) addNetwork() {

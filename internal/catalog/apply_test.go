@@ -209,6 +209,38 @@ func TestArguments(t *testing.T) {
 		if strings.Contains(line, "CANARY") && m.Secrets["FIGMA_API_KEY"].From.Value != "CANARY" {
 			t.Errorf("%s: the token is not brokered", line)
 		}
+		if shown := strings.Join(catalog.Shown(m), " "); shown != "npx "+strings.ReplaceAll(line, "CANARY", "REDACTED") {
+			t.Errorf("%s is shown as %s", line, shown)
+		}
+	}
+}
+
+func TestATokenThatIsNotBrokeredIsSaidToBeHeld(t *testing.T) {
+	c := newCaller(t, "")
+	const stripe = " -- npx @stripe/mcp --api-key"
+	said := func(m *manifest.Manifest) bool {
+		return strings.Contains(fmt.Sprint(catalog.Notices(m)), "holds the real")
+	}
+	for line, want := range map[string]bool{
+		stripe + "=x": false,
+		"secret=A@a.test" + stripe + "=${secret:A}":       false,
+		"secret=A@a.test" + stripe + "=x":                 true,
+		"secret=STRIPE_SECRET_KEY@a.test" + stripe + " x": true,
+		"network=direct" + stripe + "=x":                  true,
+		"env=STRIPE_SECRET_KEY -- npx @stripe/mcp":        true,
+	} {
+		if m := compile(t, c, line); said(m) != want {
+			t.Errorf("%s: the person is told %q", line, catalog.Notices(m))
+		}
+	}
+	for rest, want := range map[string]bool{"": false, `,"network":{"mode":"direct"}`: true, `,"secrets":{"A":{"from":"env:A","hosts":["a.test"]}}`: true} {
+		cfg, err := config.Load(c, testbed.WriteFile(t, filepath.Join(c.Dirs.Config, "mcp.json"),
+			`{"mcpServers":{"s":{"command":"npx","args":["tavily-mcp"],"env":{"TAVILY_API_KEY":"x"}`+rest+`}}}`))
+		testbed.Must(t, err)
+		m, err := cfg.Server("s")
+		if testbed.Must(t, err); said(m) != want {
+			t.Errorf("%s: the person is told %q", rest, catalog.Notices(m))
+		}
 	}
 }
 

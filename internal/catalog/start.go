@@ -28,6 +28,14 @@ func Notices(m *manifest.Manifest) []string {
 	return append([]string{"the catalog grants " + c.Package + ": " + strings.Join(c.Granted, "; ")}, c.Notes...)
 }
 
+// Shown returns a manifest's command, less the tokens that the catalog keeps from the server.
+func Shown(m *manifest.Manifest) []string {
+	if m.Catalog == nil || m.Catalog.Shown == nil {
+		return m.Command
+	}
+	return m.Catalog.Shown
+}
+
 // Adapt gives a manifest's program the catalog's arguments, and its browser. It only reads files.
 func Adapt(m *manifest.Manifest, prog program.Program) (program.Program, error) {
 	c := m.Catalog

@@ -121,7 +121,7 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	}
 	r := Report{
 		Builtin: m.Builtin, Trust: m.Trust, Sources: m.Origin.Sources, User: m.User,
-		Name: m.Name, Config: m.Origin.File, Command: m.Command, Network: m.Network,
+		Name: m.Name, Config: m.Origin.File, Command: catalog.Shown(m), Network: m.Network,
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
 	}
 	r.addSecrets(m)

@@ -12,6 +12,8 @@ type Catalog struct {
 	// Args take the place of the command's last Replaces words.
 	Args     []string
 	Replaces int
+	// Shown is the command for people to read, without the tokens that were taken off it.
+	Shown []string
 	// Env holds variables whose values may name the private home.
 	Env map[string]string
 	// Browser is set if the server starts Chromium: the one at BrowserPath, or else the installed one.
