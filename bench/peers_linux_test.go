@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
@@ -15,6 +16,8 @@ import (
 // bare is a command as the user would run it without Bulkhead.
 func bare(b *testing.B, user *testbed.User, argv ...string) *exec.Cmd {
 	cmd := exec.CommandContext(b.Context(), argv[0], argv[1:]...)
+	// Killed at once, sandbox-runtime would leave its relays behind.
+	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 5*time.Second
 	cmd.Dir, cmd.Env = user.Dir, user.Env
 	return cmd
 }

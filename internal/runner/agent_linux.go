@@ -160,8 +160,9 @@ func (a *agent) run(args, variables []string) error {
 		return err
 	}
 	began := time.Now()
+	// Not a session of its own, whose group would be an orphan: gVisor hangs one up if a member is reaped while another is paused.
 	pid, err := syscall.ForkExec(path, args, &syscall.ProcAttr{
-		Env: env.Pairs(), Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()}, Sys: &syscall.SysProcAttr{Setsid: true},
+		Env: env.Pairs(), Files: []uintptr{theirs[0].Fd(), theirs[1].Fd(), theirs[2].Fd()}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
 		return &fs.PathError{Op: "execute", Path: path, Err: err}
