@@ -16,13 +16,11 @@ import (
 func TestServerEverythingOverBothTransports(t *testing.T) {
 	server := filepath.Join(testbed.NPM(t, "core"), "@modelcontextprotocol/server-everything/dist/index.js")
 	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
-		if n.Backend.Engine == "kubernetes" {
-			t.Skip("a pod sees no script of this machine")
-		}
+		modes := map[string]string{"streamableHttp": "/mcp", "sse": "/sse"}
 		if n.Backend.OwnKernel {
-			t.Skip("it loads slowly under gVisor, where the test of a rule for localhost makes the same call to a small server")
+			delete(modes, "sse") // the server loads slowly there, and both modes take the same way in
 		}
-		for mode, path := range map[string]string{"streamableHttp": "/mcp", "sse": "/sse"} {
+		for mode, path := range modes {
 			u := n.User(t)
 			talk := open(t, u, "run", "--url", "http://localhost:3001"+path, "--", "node", server, mode)
 			call(t, talk, "echo", `{"message":"grüße"}`, "Echo: grüße")
@@ -70,9 +68,6 @@ func TestTheGuardHolds(t *testing.T) {
 
 func TestARuleForLocalhostDoesNotLeadTheGatewayToTheHost(t *testing.T) {
 	testbed.OnEachBackend(t, func(t *testing.T, n *testbed.Net) {
-		if n.Backend.Engine == "kubernetes" {
-			t.Skip("a pod sees no script of this machine")
-		}
 		var asked [2]atomic.Bool
 		for i := range asked {
 			l, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", 3000+i))
