@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
@@ -85,7 +84,7 @@ func BenchmarkServeOfTwentyKnownServers(b *testing.B) {
 		config += fmt.Sprintf("  s%d: {command: %q, args: [%q]}\n", i, argv[0], argv[1])
 	}
 	user.Config(config)
-	var peak int
+	var peak float64
 	listAll := func() {
 		c := testbed.NewTalk(b, user.Command("serve"))
 		c.Open()
@@ -94,11 +93,7 @@ func BenchmarkServeOfTwentyKnownServers(b *testing.B) {
 			list := c.Expect(`"id":1,`)
 			return strings.Count(list, `__echo"`)+strings.Count(list, `__read_graph"`) == servers
 		})
-		report, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.Cmd.Process.Pid))
-		testbed.Must(b, err)
-		_, rest, _ := strings.Cut(string(report), "VmHWM:")
-		_, err = fmt.Sscan(rest, &peak)
-		testbed.Must(b, err)
+		peak = peakMiB(c.Cmd.Process.Pid)
 		c.End()
 	}
 	listAll()
@@ -108,6 +103,6 @@ func BenchmarkServeOfTwentyKnownServers(b *testing.B) {
 		func() time.Duration { return untilToolsListed(b, user.Command("serve")) },
 		func() time.Duration { return untilToolsListed(b, bare(b, user, nodeServer(b, "server-memory")...)) })
 	reportRatio(b, "one-server", took[0], took[1])
-	b.ReportMetric(float64(peak)/1024, "MiB")
+	b.ReportMetric(peak, "MiB")
 	b.ReportMetric(float64(len(user.Audit(audit.Connect))-learning), "servers-started")
 }

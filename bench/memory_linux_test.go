@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
@@ -19,6 +20,23 @@ func ownMiB(b *testing.B, pid any) (total float64) {
 	_, err = fmt.Sscan(rest, &total)
 	testbed.Must(b, err)
 	return total / 1024
+}
+
+// peakMiB is the most that a process has had resident, and zero once it has ended.
+func peakMiB(pid int) (kB float64) {
+	report, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+	_, rest, _ := strings.Cut(string(report), "VmHWM:")
+	_, _ = fmt.Sscan(rest, &kB)
+	return kB / 1024
+}
+
+// lastPeakMiB watches a process to its end. Its rusage would count what its parent held at the fork.
+func lastPeakMiB(pid int) (last float64) {
+	for now := peakMiB(pid); now > 0; now = peakMiB(pid) {
+		last = now
+		time.Sleep(5 * time.Millisecond)
+	}
+	return last
 }
 
 // addedMiB is the PSS of a process and all below it, but for the servers, which are known by their command line.

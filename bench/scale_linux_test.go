@@ -3,7 +3,6 @@ package bench
 import (
 	"fmt"
 	"strings"
-	"syscall"
 	"testing"
 	"time"
 
@@ -89,9 +88,12 @@ func BenchmarkGrowthOfTheAuditLog(b *testing.B) {
 	for name, args := range map[string][]string{"verify": {"audit", "verify"}, "read": {"audit", "--server", "other"}, "start": {"exec", "--", "true"}} {
 		b.Run(name, func(b *testing.B) {
 			growth(b, 100_000, func(n int) (time.Duration, float64) {
-				cmd := users[n].Command(args...)
-				took := timed(func() { testbed.Must(b, cmd.Run()) })()
-				return took, float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
+				cmd, start := users[n].Command(args...), time.Now()
+				testbed.Must(b, cmd.Start())
+				peak := make(chan float64)
+				go func() { peak <- lastPeakMiB(cmd.Process.Pid) }()
+				testbed.Must(b, cmd.Wait())
+				return time.Since(start), <-peak
 			})
 		})
 	}

@@ -61,7 +61,7 @@ func TestEntriesAreTranslated(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		m, err := translate(caller, &Server{config: clients.Machine{Dir: caller.Dir}.Identify(c.client), original: f.Entries()[0], file: f})
+		m, err := translate(caller, &Server{config: clients.Machine{Dir: caller.Dir, Getenv: func(string) string { return "" }}.Identify(c.client), original: f.Entries()[0], file: f})
 		if err != nil {
 			t.Fatal(err)
 		}
