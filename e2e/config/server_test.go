@@ -40,6 +40,8 @@ func TestWhatIsNotEnforcedDoesNotStart(t *testing.T) {
 	for flag, cause := range map[string]string{"--network=direct": "direct", "--isolation=kubernetes": "kubernetes"} {
 		u.Run("exec", flag, "--", "go", "version").Want(t, 125, cause)
 	}
+	// Else go leaves a child behind that writes to the home while the test removes it.
+	testbed.WriteFile(t, filepath.Join(u.Home, ".config", "go", "telemetry", "mode"), "off")
 	u.Run("exec", "--pin=off", "--isolation=process", "--", "go", "version").Want(t, 0, "go version")
 }
 

@@ -41,7 +41,7 @@ func TestEntries(t *testing.T) {
 		fields, want string
 		request      Request
 	}{
-		{fields: pkg("npm", "@a/x", "1.0.0-rc.1", `"registryBaseUrl":"https://registry.npmjs.org/"`), want: "command=npx args=-y args=@a/x@1.0.0-rc.1"},
+		{fields: pkg("npm", "@a/x", "1.0.0-rc.1", `"registryBaseUrl":"https://www.npmjs.org/"`), want: "command=npx args=-y args=@a/x@1.0.0-rc.1"},
 		{fields: pkg("pypi", "x-y", "2.1", ""), want: "command=uvx args=x-y@2.1"},
 		{fields: pkg("oci", "acme/x", "1.2", ""), want: "image=docker.io/acme/x:1.2"},
 		{fields: pkg("oci", "ghcr.io/acme/x:1", "", `"packageArguments":[{"type":"positional","value":"stdio"}]`), want: "image=ghcr.io/acme/x:1 args=stdio"},
@@ -65,6 +65,7 @@ func TestEntries(t *testing.T) {
 // The addresses here are data: a plan dials nothing.
 func TestRefusals(t *testing.T) {
 	refused := map[string]string{
+		pkg("npm", "x", "1.0.0", `"registryBaseUrl":"https://evil/.npmjs.org"`): "where packages come from",
 		pkg("npm", "x", "1.0.0", `"registryBaseUrl":"https://evil.test"`):       "where packages come from",
 		pkg("pypi", "x[all]", "1.0", ""):                                        "name alone",
 		pkg("npm", "mcp-remote", "1.0.0", ""):                                   "belongs under remotes",

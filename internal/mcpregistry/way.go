@@ -112,8 +112,7 @@ func packageWay(p listedPackage) (way, error) {
 		return w, fmt.Errorf("it has more than %d arguments and variables", maxInputs)
 	}
 	// The same name at the usual place would be somebody else's package.
-	usual := map[Kind]string{NPM: "https://registry.npmjs.org", PyPI: "https://pypi.org", OCI: "https://docker.io"}[w.kind]
-	if base := strings.TrimSuffix(p.RegistryBaseURL, "/"); base != "" && base != usual && (w.kind != OCI || !strings.HasPrefix("https://"+p.Identifier, base+"/")) {
+	if base := strings.TrimSuffix(p.RegistryBaseURL, "/"); base != "" && !isUsualPlace(w.kind, base) && (w.kind != OCI || !strings.HasPrefix("https://"+p.Identifier, base+"/")) {
 		return w, fmt.Errorf("it is at %s, and a registry's entry can't choose where packages come from", quote(base))
 	}
 	var err error
@@ -175,4 +174,13 @@ func isPublicImage(ref string) bool {
 	host, _, _ := strings.Cut(ref, "/")
 	return slices.Contains([]string{"docker.io", "ghcr.io", "quay.io", "mcr.microsoft.com"}, host) ||
 		strings.HasSuffix(host, ".pkg.dev") || strings.HasSuffix(host, ".azurecr.io")
+}
+
+// isUsualPlace reports whether a URL stands for the public registry of a kind. It is never fetched.
+func isUsualPlace(kind Kind, base string) bool {
+	host, secure := strings.CutPrefix(base, "https://")
+	if _, domain, _ := strings.Cut(host, "."); kind == NPM && !strings.ContainsAny(host, "/?#@\\") {
+		host = domain
+	}
+	return secure && host == map[Kind]string{NPM: "npmjs.org", PyPI: "pypi.org", OCI: "docker.io"}[kind]
 }

@@ -40,7 +40,12 @@ func (r *resolver) goRun(argv []string, project string, dev Dev) error {
 	for _, file := range append(sums, glob(project, "*/go.sum")...) {
 		r.needModules(downloads, head(file, 8<<20))
 	}
-	proxy := cmp.Or(dev.Env["GOPROXY"], map[bool]string{true: "off", false: "https://proxy.golang.org"}[dev.Offline])
+	// The toolchain's default, since the user's own setting may hold a password.
+	usual, _, _ := strings.Cut(setting(settings(filepath.Join(root, "go.env")), "GOPROXY"), ",")
+	if dev.Offline {
+		usual = ""
+	}
+	proxy := cmp.Or(dev.Env["GOPROXY"], usual, "off")
 	r.Env = append(r.Env, "GOPROXY=file://"+strings.NewReplacer("%", "%25", ",", "%2C", "|", "%7C", "#", "%23", "?", "%3F").Replace(downloads)+","+proxy)
 	// Else the private home could not be deleted, and .git is not there to stamp from.
 	r.suggest(dev, "GOFLAGS=-modcacherw -buildvcs=false")
