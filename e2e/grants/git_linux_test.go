@@ -58,10 +58,10 @@ func TestWhatGitRunsStaysReadOnly(t *testing.T) {
 	w.repository(w.Dir)
 	w.write(w.Dir+"/tools/hooks/readme", "")
 	w.write(w.Dir+"/tools/check", "")
-	w.write(w.Dir+"/shared.gitconfig", "")
+	w.write(w.Dir+"/team.gitconfig", "")
 	w.write(w.Dir+"/.git/rebase-merge/git-rebase-todo", "")
-	w.host(w.Dir, "sh", "-c", "git config core.hooksPath tools/hooks && git config include.path ../shared.gitconfig && ln -s ../check tools/hooks/pre-push && rm -r .git/info .git/hooks")
-	r := w.sh(`for f in .git/config .git/config.worktree .git/hooks/pre-commit .git/info/attributes .git/modules/x .git/worktrees/x .git/objects/info/alternates 		.git/rebase-merge/git-rebase-todo tools/hooks/pre-commit tools/check shared.gitconfig .git/description tools/other; do (echo >> $f) 2>/dev/null && echo $f; done
+	w.host(w.Dir, "sh", "-c", "git config core.hooksPath tools/hooks && git config include.path ../team.gitconfig && ln -s ../check tools/hooks/pre-push && rm -r .git/info .git/hooks")
+	r := w.sh(`for f in .git/config .git/config.worktree .git/hooks/pre-commit .git/info/attributes .git/modules/x .git/worktrees/x .git/objects/info/alternates 		.git/rebase-merge/git-rebase-todo tools/hooks/pre-commit tools/check team.gitconfig .git/description tools/other; do (echo >> $f) 2>/dev/null && echo $f; done
 		for f in .git .git/config .git/hooks .git/objects tools; do mv $f moved 2>/dev/null && echo moved $f; done; true`, "--git", ".").Want(t, 0)
 	w.equal(r.Stdout, ".git/description\ntools/other\n")
 }
