@@ -77,6 +77,11 @@ func cases() map[string]error {
 		hello("good.test", 1<<14) + "\x17rest": nil, hello("good.test", 1): nil, hello("", 100): nil,
 		hello("evil.test", 1<<14): errOther, hello("evil.test", 1): errOther,
 		"\x15\x03\x01\x00\x02\x01\x5a" + hello("evil.test", 1<<14): ErrUnreadable,
+		"\x15\x03\x00\x00\x02\x01\x5a" + hello("evil.test", 1<<14): ErrUnreadable,
+		"\x15\x0f\xff\x00\x02\x01\x5a" + hello("evil.test", 1<<14): ErrUnreadable,
+		"\x14\x03\x05\x00\x01\x01" + hello("evil.test", 1<<14):     ErrUnreadable,
+		"\x16\x03\x00\x00\x00" + hello("evil.test", 1<<14):         ErrUnreadable,
+		"\x17\x03\x7f\x00\x00" + hello("evil.test", 1<<14):         ErrUnreadable,
 		"\x16\x03\x01\x00\x00" + hello("evil.test", 1<<14):         ErrUnreadable,
 		"\x16\x03\x01\x00\x06\x01\x00\x00\x02ab":                   ErrUnreadable,
 
@@ -100,6 +105,7 @@ func cases() map[string]error {
 		// Other protocols pass, however short, and though they stop in the middle of a line.
 		"SSH-2.0-OpenSSH\r\n": nil, "\x00\x00\x00\x08\x04\xd2\x16\x2f": nil, "*1\r\n$4\r\nPING\r\n": nil, "GET key\r\n": nil,
 		"hello": nil, "GET ": nil, "\x16": nil, "\n": nil, "\x16\x03\x00\x00\x05\x00\x00\x00": nil,
+		"\x15\x01\x00\x00\x02\x00\x00\x00": nil, "\x14\x01\x00\x00\x00\x00\x00\x00": nil,
 	}
 }
 

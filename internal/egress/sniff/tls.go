@@ -5,6 +5,7 @@ import "encoding/binary"
 // Numbers from RFC 8446.
 const (
 	changeCipherSpec = 20
+	alert            = 21
 	handshake        = 22
 	applicationData  = 23
 	clientHello      = 1
@@ -14,15 +15,33 @@ const (
 	handshakeHeader = 4
 )
 
+// highestMajor is the highest version byte that the laxest servers, Go's, take in a first record.
+const highestMajor = 0x0f
+
+// mayHideHello is given the start of what is no ClientHello. Servers skip some
+// records before one, whatever version those claim: a warning, a change of cipher,
+// an empty record. The rest may be another protocol that starts with a length, as MongoDB's does.
+func mayHideHello(b []byte) bool {
+	next := b[recordHeader]
+	switch {
+	case b[1] > highestMajor:
+		return false
+	case b[1] == 3 && b[2] >= 1 && b[2] <= 4:
+		return true
+	case binary.BigEndian.Uint16(b[3:]) == 0:
+		return next >= changeCipherSpec && next <= applicationData
+	}
+	return (b[0] == alert || b[0] == changeCipherSpec) && next == 1
+}
+
 // tls checks a stream whose first byte is that of a TLS record.
 func (s *stream) tls() error {
 	if err := s.need(recordHeader+1, true); err != nil {
 		return err
 	}
 	b := s.buf
-	if b[0] != handshake || b[1] > 0x0f || b[recordHeader] != clientHello {
-		// Servers skip some records before a ClientHello, so those could hide one.
-		if b[1] == 3 && b[2] >= 1 && b[2] <= 4 {
+	if b[0] != handshake || b[1] > highestMajor || b[recordHeader] != clientHello {
+		if mayHideHello(b) {
 			return ErrUnreadable
 		}
 		return s.release(len(s.buf))
