@@ -5,9 +5,18 @@ package main
 import (
 	"os"
 
+	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/cli"
 )
 
 func main() {
-	os.Exit(cli.Main(os.Args[1:]))
+	os.Exit(run(os.Args[1:]))
+}
+
+func run(args []string) int {
+	// Scripts run exec many times over, and half of a short one is the guest's own start.
+	if len(args) > 0 && args[0] == "exec" {
+		defer native.StartEarly()()
+	}
+	return cli.Main(args)
 }

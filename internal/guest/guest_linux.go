@@ -44,8 +44,11 @@ type guest struct {
 func (g *guest) run() error {
 	g.gateway = channel.Open(channelFD)
 	unix.CloseOnExec(channelFD)
-	frame, _, err := g.gateway.Receive(maxFrame)
+	frame, streams, err := g.gateway.Receive(maxFrame)
 	if err != nil {
+		return err
+	}
+	if err := adopt(streams); err != nil {
 		return err
 	}
 	if g.spec, err = channel.ParseSpec(frame); err != nil {
@@ -62,6 +65,20 @@ func (g *guest) run() error {
 	}
 	go g.reap()
 	g.obey()
+	return nil
+}
+
+// adopt makes the command's standard streams this process's own, for it to inherit.
+func adopt(streams channel.Files) error {
+	defer streams.Close()
+	if len(streams) != 3 {
+		return errors.New("the standard streams did not arrive")
+	}
+	for fd, stream := range streams {
+		if err := unix.Dup3(int(stream.Fd()), fd, 0); err != nil {
+			return fmt.Errorf("take the standard streams: %w", err)
+		}
+	}
 	return nil
 }
 

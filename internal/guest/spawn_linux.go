@@ -66,6 +66,10 @@ func (g *guest) spawnWith(policy seccomp.Policy, l limits, landlock int) error {
 	if err != nil {
 		return err
 	}
+	// Go leaves these two ignored if it was started so, and the command would not hear them forwarded.
+	for _, sig := range []unix.Signal{unix.SIGHUP, unix.SIGINT} {
+		s.Add("reset a signal", unix.SYS_RT_SIGACTION, uintptr(sig), forkexec.Address(s, new([4]uint64)), 0, 8)
+	}
 	s.Add("enforce Landlock", unix.SYS_LANDLOCK_RESTRICT_SELF, uintptr(landlock), 0)
 	var flags uintptr
 	if policy.Notify {

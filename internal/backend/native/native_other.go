@@ -23,3 +23,6 @@ func (Backend) Check(*manifest.Manifest) (backend.Enforcement, error) {
 
 // Start implements backend.Backend.
 func (Backend) Start(context.Context, backend.Spec) (backend.Process, error) { return nil, notLinux() }
+
+// StartEarly has nothing to start.
+func StartEarly() (release func()) { return func() {} }

@@ -1,7 +1,6 @@
 package native
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +8,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -36,10 +34,11 @@ func (Backend) Start(ctx context.Context, spec backend.Spec) (_ backend.Process,
 	if slices.ContainsFunc(slices.Concat(spec.Args, spec.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
 		return nil, fault.Usage("an argument or a variable holds a NUL byte").Fix("remove it: no program can be given one")
 	}
-	s, err := startGuest(spec)
+	s, err := takeGuest(spec.Manifest.User)
 	if err != nil {
 		return nil, err
 	}
+	s.spec = spec
 	ctx, cancel := context.WithTimeout(ctx, startTimeout)
 	defer cancel()
 	abandon := context.AfterFunc(ctx, s.Kill)
@@ -56,32 +55,6 @@ func (Backend) Start(ctx context.Context, spec backend.Spec) (_ backend.Process,
 	return s, nil
 }
 
-func startGuest(spec backend.Spec) (*sandbox, error) {
-	ours, theirs, err := channel.Pair()
-	if err != nil {
-		return nil, err
-	}
-	defer theirs.Close()
-	uid, gid := os.Geteuid(), os.Getegid()
-	process, err := os.StartProcess("/proc/self/exe", []string{guest.Name}, &os.ProcAttr{
-		// One thread for Go code, and no descriptors kept on the host's cgroup files.
-		Env:   []string{"GOMAXPROCS=1", "GODEBUG=containermaxprocs=0,updatemaxprocs=0"},
-		Files: []*os.File{spec.Stdin, spec.Stdout, spec.Stderr, theirs},
-		Sys: &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: cmp.Or(spec.Manifest.User, uid), HostID: uid, Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: cmp.Or(spec.Manifest.User, gid), HostID: gid, Size: 1}},
-			AmbientCaps: guest.Capabilities,
-			Setsid:      true,
-		},
-	})
-	if err != nil {
-		ours.Close()
-		return nil, NoNamespaces(err)
-	}
-	return &sandbox{spec: spec, guest: process, channel: ours, done: make(chan struct{})}, nil
-}
-
 // build makes the limits and the network while the guest makes its mounts.
 func (s *sandbox) build(ctx context.Context) error {
 	m := s.spec.Manifest
@@ -90,7 +63,7 @@ func (s *sandbox) build(ctx context.Context) error {
 		Path: s.spec.Path, Dir: s.spec.View.Dir, Args: s.spec.Args, Env: s.spec.Env, Entries: s.spec.View.Entries,
 		ScratchSize: m.Limits.MaxMemory(), Resolver: s.spec.Egress.Resolver().String(),
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets,
-	}.Frame())
+	}.Frame(), int(s.spec.Stdin.Fd()), int(s.spec.Stdout.Fd()), int(s.spec.Stderr.Fd()))
 	start, cgroupFiles, err := s.limit(ctx)
 	if err != nil {
 		return err
