@@ -84,6 +84,15 @@ func TestLimitsStopWhatExceedsThem(t *testing.T) {
 	}
 }
 
+func TestOnePeriodsShareCanBeSavedUp(t *testing.T) {
+	g := newGroup(t, Limits{Memory: 64 << 20, CPU: 0.5, Pids: 9})
+	dir := g.folders[len(g.folders)-1].path
+	v1, _ := number(dir, "cpu.cfs_burst_us")
+	if v2, _ := number(dir, "cpu.max.burst"); v1+v2 != 50_000 {
+		t.Errorf("the burst is %d on v1, and %d on v2", v1, v2)
+	}
+}
+
 func TestCPUIsThrottled(t *testing.T) {
 	for cores, want := range map[float64]bool{0.05: true, 4: false} {
 		g := newGroup(t, Limits{Memory: 64 << 20, CPU: cores, Pids: 9})

@@ -31,3 +31,9 @@ func (l Limits) bandwidth() (quota, period string) {
 	// A millionth more, so that 0.29 cores don't round down to 28999.
 	return decimal(int64(min(l.CPU, 1<<20)*length + 1e-6)), decimal(int64(length))
 }
+
+// allowBurst lets a sandbox save up one period's unused share, so that a short
+// command is not paused halfway. Its average stays within the limit.
+func allowBurst(dir, file, quota string) {
+	_ = set(dir, file, quota) // without it the limit is only stricter
+}

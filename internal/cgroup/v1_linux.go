@@ -43,6 +43,7 @@ func (g *Group) makeV1(own position, limits Limits) {
 			}
 		}
 		quota, period := limits.bandwidth()
+		defer allowBurst(dir, "cpu.cfs_burst_us", quota)
 		return cmp.Or(set(dir, "cpu.cfs_period_us", period), set(dir, "cpu.cfs_quota_us", quota))
 	})
 }

@@ -50,6 +50,7 @@ func (g *Group) limitV2(dir string, limits Limits) {
 	quota, period := limits.bandwidth()
 	if limits.CPU > 0 && has("cpu") {
 		g.support.CPU = g.held(set(dir, "cpu.max", quota+" "+period))
+		allowBurst(dir, "cpu.max.burst", quota)
 	}
 }
 
