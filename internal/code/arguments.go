@@ -8,8 +8,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
@@ -50,7 +48,6 @@ func (a arguments) timeout() time.Duration {
 }
 
 // check validates each argument by itself, so as to name all that need correcting.
-// The validator's own words are not used: they quote the value, which may be megabytes.
 func (t *tool) check(raw wire.Value) (arguments, error) {
 	if !raw.IsObject() {
 		return arguments{}, fmt.Errorf("the arguments of %s must be an object", t.Name)
@@ -59,11 +56,11 @@ func (t *tool) check(raw wire.Value) (arguments, error) {
 	var faults []string
 	for name, member := range raw.Members() {
 		var value any
-		switch schema, known := t.Input.Properties[name]; {
-		case !known:
-			faults = append(faults, fmt.Sprintf("%q is not one of its arguments (%s)", text.Cut(name, 64), strings.Join(t.Input.PropertyOrder, ", ")))
-		case json.Unmarshal(member, &value) != nil || !satisfies(schema, value):
-			faults = append(faults, name+" must be "+wanted(schema))
+		switch shape := t.Input.Properties.find(name); {
+		case shape == nil:
+			faults = append(faults, fmt.Sprintf("%q is not one of its arguments (%s)", text.Cut(name, 64), strings.Join(t.Input.Properties.names(), ", ")))
+		case !shape.admits(member) || json.Unmarshal(member, &value) != nil:
+			faults = append(faults, name+" must be "+shape.wanted())
 		}
 		if args.values[name] = value; len(faults) == mostFaults {
 			break
@@ -71,32 +68,11 @@ func (t *tool) check(raw wire.Value) (arguments, error) {
 	}
 	for _, name := range t.Input.Required {
 		if raw.Get(name) == nil {
-			faults = append(faults, name+" is required, and must be "+wanted(t.Input.Properties[name]))
+			faults = append(faults, name+" is required, and must be "+t.Input.Properties.find(name).wanted())
 		}
 	}
 	if faults != nil {
 		return arguments{}, fmt.Errorf("invalid arguments for %s: %s", t.Name, strings.Join(faults, "; "))
 	}
 	return args, nil
-}
-
-func satisfies(schema *jsonschema.Schema, value any) bool {
-	resolved, err := schema.Resolve(nil)
-	return err == nil && resolved.Validate(value) == nil
-}
-
-func wanted(s *jsonschema.Schema) string {
-	switch {
-	case s.Enum != nil:
-		return "one of " + string(encode(s.Enum))
-	case s.Maximum != nil:
-		return fmt.Sprintf("an integer from %.0f to %.0f", *s.Minimum, *s.Maximum)
-	case s.Type == "integer":
-		return "an integer"
-	case s.Pattern != "":
-		return fmt.Sprintf("a string that matches %s, of at most %d characters", s.Pattern, *s.MaxLength)
-	case s.MaxLength != nil:
-		return fmt.Sprintf("a string of at most %d characters", *s.MaxLength)
-	}
-	return "a " + s.Type
 }

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/google/jsonschema-go/jsonschema"
-
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/wasm"
 )
@@ -22,53 +20,13 @@ const (
 
 // tool is written to tools/list as it stands.
 type tool struct {
-	Name        string             `json:"name"`
-	Description string             `json:"description"`
-	Input       *jsonschema.Schema `json:"inputSchema"`
-	Output      *jsonschema.Schema `json:"outputSchema"`
-	Annotations map[string]bool    `json:"annotations,omitempty"`
+	Name        string          `json:"name"`
+	Description string          `json:"description"`
+	Input       *shape          `json:"inputSchema"`
+	Output      *shape          `json:"outputSchema"`
+	Annotations map[string]bool `json:"annotations,omitempty"`
 
 	run func(*Server, context.Context, arguments) (any, error)
-}
-
-type property struct {
-	name string
-	*jsonschema.Schema
-}
-
-// object requires its first few properties.
-func object(required int, properties ...property) *jsonschema.Schema {
-	s := &jsonschema.Schema{Type: "object", Properties: map[string]*jsonschema.Schema{}}
-	for _, p := range properties {
-		s.Properties[p.name], s.PropertyOrder = p.Schema, append(s.PropertyOrder, p.name)
-	}
-	s.Required = s.PropertyOrder[:required]
-	return s
-}
-
-func input(required int, properties ...property) *jsonschema.Schema {
-	s := object(required, properties...)
-	s.AdditionalProperties = &jsonschema.Schema{Not: &jsonschema.Schema{}}
-	return s
-}
-
-func typed(name, kind string) property { return property{name, &jsonschema.Schema{Type: kind}} }
-
-func words(name string, longest int, about string) property {
-	return property{name, &jsonschema.Schema{Type: "string", MaxLength: &longest, Description: about}}
-}
-
-func matching(p property, pattern string) property {
-	p.Pattern = pattern
-	return p
-}
-
-func choice(name, about string, values ...any) property {
-	return property{name, &jsonschema.Schema{Type: "string", Enum: values, Description: about}}
-}
-
-func between(name string, least, most int64, about string) property {
-	return property{name, &jsonschema.Schema{Type: "integer", Minimum: new(float64(least)), Maximum: new(float64(most)), Description: about}}
 }
 
 func timeout(usual, longest time.Duration) property {
@@ -99,7 +57,7 @@ func tools(m *manifest.Manifest) []*tool {
 			matching(words("functionName", wasm.MaxFunctionName, "An exported function that takes one number and returns one."), "^[a-zA-Z0-9_]+$"),
 			typed("inputNumber", "integer"),
 			timeout(wasm.DefaultTimeout, wasm.MaxTimeout)),
-		Output: object(2, property{"result", &jsonschema.Schema{AnyOf: []*jsonschema.Schema{{Type: "number"}, {Type: "string"}},
+		Output: object(2, property{"result", &shape{AnyOf: []*shape{{Type: "number"}, {Type: "string"}},
 			Description: "A string for NaN, an infinity, or an integer beyond 2^53."}}, typed("executionTimeMs", "number")),
 	}}
 	if m.Isolation == manifest.WASM {
@@ -148,7 +106,7 @@ func dataTools() []*tool {
 		Name: "list_data", run: (*Server).listData, Annotations: readOnly,
 		Description: "List a folder of a workspace, or one that the operator granted.",
 		Input:       input(0, path("Relative to the workspace, or absolute for a granted folder; the workspace itself by default."), workspaceName(which)),
-		Output: object(3, typed("path", "string"), property{"entries", &jsonschema.Schema{Type: "array",
+		Output: object(3, typed("path", "string"), property{"entries", &shape{Type: "array",
 			Items: object(3, typed("name", "string"), choice("type", "", "file", "directory", "symlink", "other"), typed("size", "integer"))}},
 			typed("truncated", "boolean")),
 	}}
