@@ -48,13 +48,16 @@ func readHead(page *quick.Page) (rawHead, error) {
 	return raw, err
 }
 
-var errNoHead = errors.New("the head file is missing or damaged")
+var (
+	errNoHead = errors.New("the head file is missing or damaged")
+	errNewer  = errors.New("which only a newer Bulkhead knows")
+)
 
 func (raw rawHead) parse() (head, error) {
 	var h head
 	err := json.Unmarshal(bytes.TrimRight(raw[:], "\x00"), &h)
 	if h.V > formatVersion {
-		return h, fmt.Errorf("it has format %d, which only a newer Bulkhead knows", h.V)
+		return h, fmt.Errorf("it has format %d, %w", h.V, errNewer)
 	}
 	if err != nil || h.V < 1 || h.First < 1 || h.Segment < 1 || h.Size < 0 || h.Seq < 0 || len(h.Hash) != 2*sha256.Size {
 		return h, errNoHead

@@ -12,9 +12,8 @@ import (
 	"github.com/bulkhead/bulkhead/internal/quick"
 )
 
-// recheck is how long open files are trusted to be the ones in the folder. A
-// stat for each record of a burst would double its cost, since Linux then gives
-// every write a timestamp of its own.
+// recheck is how long open files are trusted to be the ones in the folder, so
+// that a burst of records looks once.
 const recheck = 10 * time.Millisecond
 
 // Log appends to the chain in one folder. It is safe for concurrent use, and
@@ -79,8 +78,11 @@ func (l *Log) Close() error {
 }
 
 func (l *Log) failure(err error) error {
-	return fault.New(fault.ExitFailed, "audit_failed", "can't write the audit log: %w", err).
-		Fix("nothing runs unrecorded: check that %s is writable and its disk has room", l.dir)
+	f := fault.New(fault.ExitFailed, "audit_failed", "can't write the audit log: %w", err)
+	if errors.Is(err, errNewer) {
+		return f.Fix("upgrade Bulkhead, or move %s away to start a new log", l.dir)
+	}
+	return f.Fix("nothing runs unrecorded: check that %s is writable and its disk has room", l.dir)
 }
 
 func (l *Log) record(r Record) error {
@@ -132,21 +134,16 @@ func (l *Log) followFolder() error {
 	if time.Since(l.checked) < recheck {
 		return nil
 	}
-	if l.file != nil && !inPlace(l.file, l.fileInfo) {
+	if l.file != nil && !quick.InPlace(l.file, l.fileInfo) {
 		_ = l.closeSegment()
 	}
-	if !inPlace(l.headFile, l.headInfo) {
+	if !quick.InPlace(l.headFile, l.headInfo) {
 		if err := l.openHead(); err != nil {
 			return err
 		}
 	}
 	l.checked = time.Now()
 	return nil
-}
-
-func inPlace(f *os.File, opened fs.FileInfo) bool {
-	now, err := os.Stat(f.Name())
-	return err == nil && os.SameFile(now, opened)
 }
 
 func (l *Log) loadHead() error {

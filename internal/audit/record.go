@@ -105,5 +105,6 @@ func decode(line []byte) (Entry, bool) {
 
 func hashOf(line []byte) string {
 	sum := sha256.Sum256(line)
-	return hex.EncodeToString(sum[:])
+	var digits [2 * sha256.Size]byte
+	return string(hex.AppendEncode(digits[:0], sum[:]))
 }

@@ -1,9 +1,9 @@
 package guard
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/audit"
@@ -101,7 +101,7 @@ func (c *Call) forward() {
 		return
 	}
 	if c.ID == "" {
-		c.ID = rand.Text()[:12]
+		c.ID = newID()
 	}
 	record := audit.Record{Server: g.Server, Event: audit.ToolCall, Tool: text.Cut(c.Tool, longestName), Call: c.ID, Traceparent: c.Request.Traceparent()}
 	if err := g.Audit.Record(record); err != nil {
@@ -128,6 +128,16 @@ func (c *Call) forward() {
 		g.recordOrSay(record)
 		c.Reply(g.annotate(response, err, blocked()))
 	}))
+}
+
+// newID names a call on the log. It opens nothing, so it needs none of the kernel's randomness.
+func newID() string {
+	const digits = "ABCDEFGHIJKLMNOPQRSTUVWXYZ234567"
+	var id [12]byte
+	for i, bits := 0, rand.Uint64(); i < len(id); i, bits = i+1, bits>>5 {
+		id[i] = digits[bits%32]
+	}
+	return string(id[:])
 }
 
 // refuse records why the call goes no further, and gives the model the reason as

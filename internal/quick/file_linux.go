@@ -2,7 +2,9 @@ package quick
 
 import (
 	"io"
+	"io/fs"
 	"os"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -24,6 +26,20 @@ func Size(f *os.File) (int64, error) {
 		return int64(size), nil
 	}
 	return f.Seek(0, io.SeekEnd)
+}
+
+// InPlace reports whether f's name still leads to the file that was opened.
+func InPlace(f *os.File, opened fs.FileInfo) bool {
+	was, known := opened.Sys().(*syscall.Stat_t)
+	name, err := unix.BytePtrFromString(f.Name())
+	if !known || err != nil {
+		return false
+	}
+	var now unix.Statx_t
+	here := unix.AT_FDCWD
+	// Asking for the times would make Linux give each later write a timestamp of its own.
+	_, _, errno := unix.RawSyscall6(unix.SYS_STATX, uintptr(here), uintptr(unsafe.Pointer(name)), 0, unix.STATX_INO, uintptr(unsafe.Pointer(&now)), 0)
+	return errno == 0 && now.Ino == was.Ino && unix.Mkdev(now.Dev_major, now.Dev_minor) == was.Dev
 }
 
 // Flock changes a lock without waiting for it.

@@ -21,35 +21,41 @@ func Reader(f *os.File) io.Reader {
 	if err != nil || f.SetReadDeadline(time.Time{}) != nil {
 		return f
 	}
-	return &reader{file: f, raw: raw}
+	r := &reader{file: f, raw: raw}
+	r.attempt = r.readInto
+	return r
 }
 
 type reader struct {
 	file   *os.File
 	raw    syscall.RawConn
 	streak int // reads in a row that found data waiting
+
+	// One read's arguments and results lie here, so that it allocates nothing.
+	attempt func(fd uintptr) bool
+	into    []byte
+	n       uintptr
+	errno   unix.Errno
 }
 
 func (r *reader) Read(p []byte) (int, error) {
 	// A stream that never pauses needs the monitor awake, or it would starve the others.
 	if r.streak < maxStreak {
-		var n uintptr
-		var errno unix.Errno
-		tries := 0
-		err := r.raw.Read(func(fd uintptr) bool {
-			tries++
-			n, _, errno = unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(unsafe.SliceData(p))), uintptr(len(p)))
-			return errno != unix.EAGAIN
-		})
-		if err == nil && errno == 0 && n > 0 {
-			if r.streak++; tries > 1 {
-				r.streak = 0
-			}
-			return int(n), nil
+		r.into = p
+		if err := r.raw.Read(r.attempt); err == nil && r.errno == 0 && r.n > 0 {
+			return int(r.n), nil
 		}
 	}
 	r.streak = 0
 	return r.file.Read(p)
+}
+
+func (r *reader) readInto(fd uintptr) (done bool) {
+	r.n, _, r.errno = unix.RawSyscall(unix.SYS_READ, fd, uintptr(unsafe.Pointer(unsafe.SliceData(r.into))), uintptr(len(r.into)))
+	if r.streak++; r.errno == unix.EAGAIN {
+		r.streak = -1
+	}
+	return r.errno != unix.EAGAIN
 }
 
 // TryWrite writes as much of a small message as a pipe or socket takes at

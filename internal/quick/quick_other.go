@@ -4,6 +4,7 @@ package quick
 
 import (
 	"io"
+	"io/fs"
 	"os"
 )
 
@@ -36,3 +37,9 @@ func WriteAt(f *os.File, p []byte, offset int64) (int, error) { return f.WriteAt
 
 // Size is the length of a regular file.
 func Size(f *os.File) (int64, error) { return f.Seek(0, io.SeekEnd) }
+
+// InPlace reports whether f's name still leads to the file that was opened.
+func InPlace(f *os.File, opened fs.FileInfo) bool {
+	now, err := os.Stat(f.Name())
+	return err == nil && os.SameFile(now, opened)
+}

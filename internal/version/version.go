@@ -1,13 +1,18 @@
 // Package version says which build of Bulkhead this is.
 package version
 
-import "runtime/debug"
+import (
+	"runtime/debug"
+	"sync"
+)
 
 // stamped is set by the linker in a release's builds.
 var stamped string
 
 // String is the release's version, or the module's as the Go toolchain recorded it, else "devel".
-func String() string {
+func String() string { return found() }
+
+var found = sync.OnceValue(func() string {
 	if stamped != "" {
 		return stamped
 	}
@@ -15,4 +20,4 @@ func String() string {
 		return info.Main.Version
 	}
 	return "devel"
-}
+})

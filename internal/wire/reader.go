@@ -29,7 +29,9 @@ func (r *Reader) Read() (*Message, error) {
 		if err != nil {
 			return nil, err
 		}
-		if line = trim(line); len(line) > 0 {
+		if line = trim(line); len(line) > 0 && line[0] != '[' {
+			return Parse(line)
+		} else if len(line) > 0 {
 			if r.batch, _, err = Split(line); err != nil {
 				return nil, err
 			}
@@ -63,6 +65,8 @@ func (r *Reader) line() ([]byte, error) {
 			long = append(long, piece...)
 		case size == 0:
 			return nil, err
+		case len(long) == 0:
+			return append(make([]byte, 0, size+1), piece...), nil
 		default:
 			return bytes.Join([][]byte{long, piece}, nil), nil
 		}
