@@ -14,15 +14,15 @@ import (
 	"github.com/bulkhead/bulkhead/internal/wasm/worker"
 )
 
-// workerBelow returns the folder in /proc of a worker among a process's descendants.
-func workerBelow(pid string) string {
-	if argv, _ := os.ReadFile("/proc/" + pid + "/cmdline"); string(argv) == worker.Name+"\x00" {
+// below returns the folder in /proc of the program so named among a process's descendants.
+func below(pid, name string) string {
+	if argv, _ := os.ReadFile("/proc/" + pid + "/cmdline"); strings.HasPrefix(string(argv), name+"\x00") {
 		return "/proc/" + pid
 	}
 	statuses, _ := filepath.Glob("/proc/[0-9]*/status")
 	for _, file := range statuses {
 		if status, _ := os.ReadFile(file); strings.Contains(string(status), "\nPPid:\t"+pid+"\n") {
-			if found := workerBelow(filepath.Base(filepath.Dir(file))); found != "" {
+			if found := below(filepath.Base(filepath.Dir(file)), name); found != "" {
 				return found
 			}
 		}
@@ -43,7 +43,7 @@ func TestWorkerIsConfinedAndEndsWithAKilledBulkhead(t *testing.T) {
 	call(1, w.Input+w.Input+w.Add)
 	c.Expect(`"id":1,`, `"result":42`)
 
-	proc := workerBelow(strconv.Itoa(c.Cmd.Process.Pid))
+	proc := below(strconv.Itoa(c.Cmd.Process.Pid), worker.Name)
 	env, err := os.ReadFile(proc + "/environ")
 	testbed.Must(t, err)
 	_, err = os.Stat(proc + "/root/usr")
