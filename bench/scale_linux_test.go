@@ -11,7 +11,7 @@ import (
 )
 
 // growth reports the time and memory that some work takes, and ten times as much.
-func growth(b *testing.B, n int, work func(n int) (took time.Duration, mib float64)) {
+func growth(b *testing.B, rounds, n int, work func(n int) (took time.Duration, mib float64)) {
 	var mib [2]float64
 	at := func(i, n int) subject {
 		return func() (took time.Duration) {
@@ -19,7 +19,7 @@ func growth(b *testing.B, n int, work func(n int) (took time.Duration, mib float
 			return took
 		}
 	}
-	took := medians(3, at(0, n), at(1, 10*n))
+	took := medians(rounds, at(0, n), at(1, 10*n))
 	reportRatio(b, "tenth", took[1], took[0])
 	b.ReportMetric(mib[1], "MiB")
 	b.ReportMetric(mib[0], "MiB-tenth")
@@ -27,7 +27,7 @@ func growth(b *testing.B, n int, work func(n int) (took time.Duration, mib float
 
 // From the start of serve until each server has answered a call.
 func BenchmarkGrowthOfServers(b *testing.B) {
-	growth(b, 10, func(n int) (time.Duration, float64) {
+	growth(b, 5, 10, func(n int) (time.Duration, float64) {
 		user, config := testbed.NewUser(b), "servers:\n"
 		for i := range n {
 			config += fmt.Sprintf("  s%d: {command: %q, args: [legacy]}\n", i, testbed.Unruly(b))
@@ -67,11 +67,11 @@ func callsAtOnce(b *testing.B, n, size int) (time.Duration, float64) {
 }
 
 func BenchmarkGrowthOfCallsInFlight(b *testing.B) {
-	growth(b, 100, func(n int) (time.Duration, float64) { return callsAtOnce(b, n, 0) })
+	growth(b, 21, 100, func(n int) (time.Duration, float64) { return callsAtOnce(b, n, 0) })
 }
 
 func BenchmarkGrowthOfMessages(b *testing.B) {
-	growth(b, 1<<20, func(size int) (time.Duration, float64) { return callsAtOnce(b, 1, size) })
+	growth(b, 5, 1<<20, func(size int) (time.Duration, float64) { return callsAtOnce(b, 1, size) })
 }
 
 func BenchmarkGrowthOfTheAuditLog(b *testing.B) {
@@ -87,7 +87,7 @@ func BenchmarkGrowthOfTheAuditLog(b *testing.B) {
 	}
 	for name, args := range map[string][]string{"verify": {"audit", "verify"}, "read": {"audit", "--server", "other"}, "start": {"exec", "--", "true"}} {
 		b.Run(name, func(b *testing.B) {
-			growth(b, 100_000, func(n int) (time.Duration, float64) {
+			growth(b, 3, 100_000, func(n int) (time.Duration, float64) {
 				cmd, start := users[n].Command(args...), time.Now()
 				testbed.Must(b, cmd.Start())
 				peak := make(chan float64)

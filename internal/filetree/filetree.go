@@ -4,6 +4,7 @@ package filetree
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"maps"
 	"path"
@@ -76,6 +77,11 @@ func (t *Tree) lookUp(name string) (File, bool) {
 	return f, ok
 }
 
+// Full is ErrQuota with this tree's numbers.
+func (t *Tree) Full() error {
+	return fmt.Errorf("%w of %d MiB and %d entries; remove some", ErrQuota, t.quota>>20, t.maxFiles())
+}
+
 // Add takes a new file from a source that is not trusted. Its folder must be there.
 func (t *Tree) Add(name string, f File) error {
 	_, taken := t.lookUp(name)
@@ -87,7 +93,7 @@ func (t *Tree) Add(name string, f File) error {
 		kind == fs.ModeDir && f.Data != "":
 		return fs.ErrInvalid
 	case len(t.files) >= t.maxFiles() || f.cost() > t.Room():
-		return ErrQuota
+		return t.Full()
 	}
 	if err := checkName(name); err != nil {
 		return err
@@ -196,7 +202,7 @@ func (t *Tree) Write(name, data string) error {
 		}
 	}
 	if len(t.files)+len(missing) > t.maxFiles() || f.cost()-old.cost() > t.Room() {
-		return ErrQuota
+		return t.Full()
 	}
 	for _, dir := range missing {
 		t.files[dir] = File{Mode: fs.ModeDir | 0o755, ModTime: f.ModTime}

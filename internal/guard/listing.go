@@ -51,7 +51,7 @@ func (l *listing) relay(c *exchange.Call) {
 		}
 		list, next := response.Get("result", l.key), response.Get("result", "nextCursor")
 		items := slices.Collect(list.Items())
-		whole := !c.Request.Get("params", "cursor").Present() && (!next.Present() || string(next) == `""`)
+		whole := !c.Request.Get("params", "cursor").Present() && !next.Present()
 		kept := l.judge(cat, c.Request, items, whole)
 		if !whole {
 			cat = nil // the next call reads all pages

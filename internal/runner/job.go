@@ -226,7 +226,7 @@ func (r *run) collect(tree *filetree.Tree) (*filetree.Tree, error) {
 		if e.Mode.IsRegular() {
 			// A sparse file, or one with several names, takes more here than it did there.
 			if e.Size > tree.Room() {
-				return nil, filetree.ErrQuota
+				return nil, tree.Full()
 			}
 			if file.Data, err = r.content(int(max(0, e.Size))); err != nil {
 				return nil, err

@@ -11,7 +11,8 @@ import (
 // maxBacklog bounds the bytes that a server has yet to read.
 const maxBacklog = 4 * wire.MaxSize
 
-var errBacklog = fault.New(fault.ExitFailed, "server_busy", "the server is not reading its input, and %d MiB wait for it", maxBacklog>>20)
+var errBacklog = fault.New(fault.ExitFailed, "server_busy", "the server is not reading its input, and %d MiB wait for it", maxBacklog>>20).
+	Fix("wait, or restart the server")
 
 // writer never waits for its pipe. What fits goes out on the caller's goroutine,
 // and the rest on one of its own. A pipe that breaks is no error: the server's
