@@ -70,7 +70,7 @@ servers:
 		u.Run("learn", name).Want(t, 2, want)
 	}
 	u.Run("learn", "s").Want(t, 0)
-	for _, damaged := range []string{`{"version":1,"reach`, `{"version":2}`, `{"version":1,"reached":["*.example.test:443"]}`} {
+	for _, damaged := range []string{`{"version":1,"reach`, `{}`, `{"version":1,"reached":["*.example.test:443"]}`} {
 		testbed.WriteFile(t, draftFile(t, u), damaged)
 		u.Run("draft", "s", "--accept", "--yes").Want(t, 1, "can't be used", "--discard")
 	}

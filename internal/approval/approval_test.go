@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/approval"
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/testbed"
@@ -91,4 +92,18 @@ func TestTheQuestionOfAKilledProcessIsSwept(t *testing.T) {
 	if _, gone := os.Stat(dir); len(items) != 0 || err != nil || gone == nil {
 		t.Errorf("got %v, %v, %v", items, err, gone)
 	}
+}
+
+func TestANewerQuestionIsNamedAndHidesNoOther(t *testing.T) {
+	d, id, done := ask(t.Context(), t)
+	dir := filepath.Join(d.State, "approvals", "newer")
+	unlock, err := atomicfile.Lock(t.Context(), filepath.Join(dir, "lock"), 0)
+	testbed.Must(t, err)
+	defer unlock()
+	testbed.WriteFile(t, filepath.Join(dir, "question.json"), `{"version":2,"id":{}}`)
+	if items, err := (approval.Waiting{}).Pending(d); len(items) != 1 || err == nil || fault.From(err).Code != "approval_newer" {
+		t.Errorf("%v, %v", items, err)
+	}
+	testbed.Must(t, approval.Waiting{}.Decide(d, id, yes))
+	testbed.Must(t, (<-done).err)
 }

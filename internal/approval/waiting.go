@@ -12,6 +12,7 @@ import (
 	"github.com/gofrs/flock"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
 // Waiting is the Source of the questions that running processes Await.
@@ -24,6 +25,7 @@ func (Waiting) Pending(d dirs.Dirs) ([]Item, error) {
 		return nil, err
 	}
 	var items []Item
+	var newer error
 	for _, e := range entries {
 		dir := filepath.Join(folder(d.State), e.Name())
 		data, err := os.ReadFile(filepath.Join(dir, questionFile))
@@ -40,19 +42,18 @@ func (Waiting) Pending(d dirs.Dirs) ([]Item, error) {
 		var q question
 		if json.Unmarshal(data, &q) == nil && q.Version == formatVersion && q.ID == e.Name() && time.Now().Before(q.Expires) {
 			items = append(items, q.Item)
+		} else if q.Version > formatVersion {
+			newer = fault.New(fault.ExitFailed, "approval_newer", "a newer Bulkhead is waiting for an approval, which this one can't show").Fix("upgrade Bulkhead")
 		}
 	}
-	return items, nil
+	return items, newer
 }
 
 // Decide implements Source.
 func (w Waiting) Decide(d dirs.Dirs, id string, decision Decision) error {
 	items, err := w.Pending(d)
-	if err != nil {
-		return err
-	}
 	if !slices.ContainsFunc(items, func(item Item) bool { return item.ID == id }) {
-		return ErrGone
+		return errors.Join(ErrGone, err)
 	}
 	dir := filepath.Join(folder(d.State), id)
 	err = os.Rename(filepath.Join(dir, questionFile), filepath.Join(dir, decision.file()))

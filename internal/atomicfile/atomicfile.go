@@ -6,14 +6,14 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // Write stores data at path, private to the user, and makes missing folders.
 // If path is a symlink, its target is replaced.
 func Write(path string, data []byte) error {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		path = target
-	}
+	path = dirs.Real(path)
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/broker/scrub"
 )
 
@@ -178,8 +179,8 @@ func gunzip(r io.Reader) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	plain, err := io.ReadAll(io.LimitReader(zr, maxCompressed+1))
-	if len(plain) > maxCompressed {
+	plain, err := bounded.Read(zr, maxCompressed)
+	if errors.Is(err, bounded.ErrTooLarge) {
 		return nil, &UnreadableError{"a compressed message above 16 MiB"}
 	}
 	return plain, err

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -109,21 +110,9 @@ func (p *plan) checkFile(variable, file string) {
 
 // under reports whether path is in one of folders, by either's name or by where that leads.
 func under(path string, folders []string) bool {
-	for _, folder := range folders {
-		for _, pair := range [][2]string{{folder, path}, {followed(folder), followed(path)}} {
-			if rel, err := filepath.Rel(pair[0], pair[1]); err == nil && filepath.IsLocal(rel) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-func followed(path string) string {
-	if target, err := filepath.EvalSymlinks(path); err == nil {
-		return target
-	}
-	return path
+	return slices.ContainsFunc(folders, func(folder string) bool {
+		return dirs.Within(filepath.Clean(path), filepath.Clean(folder)) || dirs.Within(dirs.Real(path), dirs.Real(folder))
+	})
 }
 
 func (p *plan) addBrowser() {

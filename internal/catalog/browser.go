@@ -2,12 +2,13 @@ package catalog
 
 import (
 	"cmp"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
@@ -79,13 +80,10 @@ func firstBrowser(paths, writable []string, none *fault.Error) (browser, error) 
 
 // inspect looks past a distribution's script, which reads settings that a sandbox doesn't see.
 func inspect(path string) browser {
-	target := followed(path)
-	script := ""
-	if f, err := os.Open(target); err == nil {
-		head, _ := io.ReadAll(io.LimitReader(f, 16<<10))
-		if _ = f.Close(); strings.HasPrefix(string(head), "#!") {
-			script = string(head)
-		}
+	target := dirs.Real(path)
+	script := bounded.Start(target, 16<<10)
+	if !strings.HasPrefix(script, "#!") {
+		script = ""
 	}
 	if filepath.Base(target) == "snap" || strings.HasPrefix(target, "/snap/") || strings.Contains(script, "/snap/bin/") || strings.Contains(script, "snap run") {
 		return browser{snap: true}

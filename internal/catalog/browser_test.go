@@ -9,12 +9,13 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
 func TestTheBrowserIsFoundPastItsLauncher(t *testing.T) {
-	root := followed(t.TempDir())
+	root := dirs.Real(t.TempDir())
 	at := func(path string) string { return filepath.Join(root, path) }
 	for path, content := range map[string]string{
 		"debian/bin/chromium": "#!/bin/sh\n", "debian/lib/chromium/chromium": "ELF",

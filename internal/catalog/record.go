@@ -7,16 +7,13 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
@@ -48,17 +45,13 @@ func recordFile(state, server, ecosystem, pkg string) string {
 
 // readRecord returns nil if there is none.
 func readRecord(file string) (*record, error) {
-	f, err := os.Open(file)
+	data, err := bounded.File(file, maxRecord)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
 	var r record
 	if err == nil {
-		defer f.Close()
-		var data []byte
-		if data, err = io.ReadAll(io.LimitReader(f, maxRecord)); err == nil {
-			err = json.Unmarshal(data, &r)
-		}
+		err = json.Unmarshal(data, &r)
 	}
 	switch {
 	case r.Version > recordVersion:
@@ -134,16 +127,11 @@ func update(file string, change func(*record) (*record, error)) error {
 		return fault.NoSandbox("state_unwritable", "can't record the catalog's grants: %w", err).
 			Fix("make %s writable, or set BULKHEAD_HOME to a folder that is", filepath.Dir(file))
 	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o700); err != nil {
+	unlock, err := atomicfile.Lock(context.Background(), filepath.Join(filepath.Dir(file), "lock"), time.Minute)
+	if err != nil {
 		return unsaved(err)
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
-	defer cancel()
-	lock := flock.New(filepath.Join(filepath.Dir(file), "lock"))
-	if _, err := lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return unsaved(err)
-	}
-	defer func() { _ = lock.Close() }()
+	defer unlock()
 	r, err := readRecord(file)
 	if err == nil {
 		r, err = change(r)

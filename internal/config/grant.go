@@ -14,9 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/policy"
 )
@@ -237,18 +236,6 @@ func (e *Edit) redo(data []byte) (*Edit, error) {
 // lock keeps other grants off a file. The lock is in the state folder, so that
 // nothing is left beside a project's config.
 func lock(ctx context.Context, caller Caller, file string) (unlock func(), err error) {
-	if resolved, err := filepath.EvalSymlinks(file); err == nil {
-		file = resolved
-	}
-	dir := filepath.Join(caller.Dirs.State, "locks")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return nil, err
-	}
-	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
-	defer cancel()
-	l := flock.New(filepath.Join(dir, fmt.Sprintf("config-%.8x", sha256.Sum256([]byte(file)))))
-	if _, err := l.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return nil, fmt.Errorf("waiting for another grant: %w", err)
-	}
-	return func() { _ = l.Close() }, nil
+	name := fmt.Sprintf("config-%.8x", sha256.Sum256([]byte(dirs.Real(file))))
+	return atomicfile.Lock(ctx, filepath.Join(caller.Dirs.State, "locks", name), 30*time.Second)
 }

@@ -56,20 +56,20 @@ func cause(err error, secretHost bool) string {
 // refuse answers with the reason. The remedy is for the person, and goes to them by other ways.
 func refuse(w http.ResponseWriter, err error) {
 	f := fault.From(err)
-	answer(w, statusOf(f), f.Code, f.Reason)
+	w.Header().Set("Bulkhead-Code", f.Code)
+	http.Error(w, "bulkhead: "+text.Block(f.Reason), statusOf(f))
 }
 
 func statusOf(f *fault.Error) int {
 	switch f.Code {
+	case codeBadTarget:
+		return http.StatusBadRequest
+	case codeNoToken:
+		return http.StatusProxyAuthRequired
 	case CodeTooMany, journal.CodeFlood:
 		return http.StatusTooManyRequests
 	case CodeUnreadable, CodeNoSecret, codeUnreachable:
 		return http.StatusBadGateway
 	}
 	return http.StatusForbidden
-}
-
-func answer(w http.ResponseWriter, status int, code, message string) {
-	w.Header().Set("Bulkhead-Code", code)
-	http.Error(w, "bulkhead: "+text.Block(message), status)
 }

@@ -3,6 +3,7 @@ package egress
 import (
 	"context"
 	"errors"
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -38,7 +39,7 @@ func (g *Gate) ServeConn(conn net.Conn, dst netip.AddrPort) {
 	case netip.AddrPortFrom(g.Resolver(), 53):
 		g.serveDNSStream(conn)
 	case netip.AddrPortFrom(proxyAddr(), ProxyPort):
-		g.serveProxyConn(ctx, conn, "")
+		g.serveProxyConn(ctx, conn, fmt.Sprint(ProxyName, ":", ProxyPort), "")
 	default:
 		if g.carry(ctx, conn, t, func() error { return nil }) != nil {
 			_ = conn.SetReadDeadline(time.Now().Add(firstWordTime))

@@ -22,7 +22,7 @@ const (
 // forward judges one request for t, sends it and streams the response.
 func (g *Gate) forward(w http.ResponseWriter, r *http.Request, t rule.Target, secure bool) {
 	if r.URL.Opaque != "" {
-		answer(w, http.StatusBadRequest, "bad_target", "the request's target is neither a path nor a URL")
+		refuse(w, g.turnAway(badTarget(t.String(), "it is neither a path nor a URL")))
 		return
 	}
 	ctx, leave, err := g.enter(requests, t.String())

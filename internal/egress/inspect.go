@@ -5,16 +5,11 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
-	"log"
 	"net"
 	"net/http"
-	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/rule"
-	"github.com/bulkhead/bulkhead/internal/splice"
 )
 
 const (
@@ -46,17 +41,8 @@ func (g *Gate) inspect(ctx context.Context, conn net.Conn, t rule.Target) {
 		}
 	}
 	_ = conn.SetDeadline(time.Time{})
-	var spoke, understood atomic.Bool
-	server := newServer(ctx, func(w http.ResponseWriter, r *http.Request) {
-		understood.Store(true)
-		g.serveInspected(w, r, t, secure)
-	})
-	if tlsConn, ok := client.(*tls.Conn); !ok || tlsConn.ConnectionState().NegotiatedProtocol != "h2" {
-		server.ConnState = func(_ net.Conn, s http.ConnState) { spoke.Store(spoke.Load() || s == http.StateActive) }
-	}
-	_ = server.Serve(&oneConn{conn: client})
-	<-closed
-	if spoke.Load() && !understood.Load() && ctx.Err() == nil {
+	server := newServer(ctx, func(w http.ResponseWriter, r *http.Request) { g.serveInspected(w, r, t, secure) })
+	if !serveOne(server, client, closed) && ctx.Err() == nil {
 		_ = g.block(noTunnel(t))
 	}
 }
@@ -81,7 +67,9 @@ func (g *Gate) endTLS(ctx context.Context, conn net.Conn, t rule.Target) (net.Co
 				host = named
 			}
 			if !g.scope.Has(host) || g.authority == nil {
-				return nil, g.block(rule.Block(t.String(), rule.CodeURLRulesOnly, "its rules were for plain HTTP alone when this server started"))
+				v := rule.Block(t.String(), rule.CodeURLRulesOnly, "its rules were for plain HTTP alone when this server started")
+				v.Remedy = "use http://, or add a rule for https:// and start the server again"
+				return nil, g.block(v)
 			}
 			offered = true
 			return g.authority.Certificate(host)
@@ -113,58 +101,3 @@ func (g *Gate) serveInspected(w http.ResponseWriter, r *http.Request, t rule.Tar
 	}
 	g.forward(w, r, t, secure)
 }
-
-func newServer(ctx context.Context, handler http.HandlerFunc) *http.Server {
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	protocols.SetHTTP2(true)
-	protocols.SetUnencryptedHTTP2(true)
-	return &http.Server{
-		Handler: handler, Protocols: protocols, DisableGeneralOptionsHandler: true,
-		ReadHeaderTimeout: headTimeout, MaxHeaderBytes: maxHeader,
-		BaseContext: func(net.Listener) context.Context { return ctx },
-		// What a client gets wrong is answered to it, and must not fill the person's terminal.
-		ErrorLog: log.New(io.Discard, "", 0),
-	}
-}
-
-// noteClose returns conn, and a channel that is closed with it.
-func noteClose(conn net.Conn) (net.Conn, <-chan struct{}) {
-	closed := make(chan struct{})
-	return &notingConn{Conn: conn, closed: sync.OnceFunc(func() { close(closed) })}, closed
-}
-
-// readAhead is a connection of which some has been read into a buffer.
-type readAhead struct {
-	net.Conn
-	buffered *bufio.Reader
-}
-
-func (c *readAhead) Read(p []byte) (int, error) {
-	if c.buffered.Buffered() > 0 {
-		return c.buffered.Read(p)
-	}
-	return c.Conn.Read(p)
-}
-
-func (c *readAhead) CloseWrite() error {
-	splice.CloseWrite(c.Conn)
-	return nil
-}
-
-// oneConn is a listener that yields one connection. A server keeps serving that after Serve returns.
-type oneConn struct {
-	conn  net.Conn
-	taken bool
-}
-
-func (l *oneConn) Accept() (net.Conn, error) {
-	if l.taken {
-		return nil, net.ErrClosed
-	}
-	l.taken = true
-	return l.conn, nil
-}
-
-func (l *oneConn) Close() error   { return nil }
-func (l *oneConn) Addr() net.Addr { return l.conn.LocalAddr() }

@@ -20,6 +20,12 @@ import (
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
+// Codes of refusals of what a client asks of the proxy.
+const (
+	codeBadTarget = "bad_target"
+	codeNoToken   = "token_required"
+)
+
 // ListenProxy opens a listener for ServeProxy. It refuses any address but loopback.
 func ListenProxy(d dirs.Dirs, address string) (net.Listener, error) {
 	if !strings.Contains(address, ":") && strings.Trim(address, "0123456789") == "" {
@@ -67,23 +73,26 @@ func (g *Gate) ServeProxy(ln net.Listener, token string) error {
 		go func() {
 			defer leave()
 			defer context.AfterFunc(ctx, func() { conn.Close() })()
-			g.serveProxyConn(ctx, conn, token)
+			g.serveProxyConn(ctx, conn, ln.Addr().String(), token)
 		}()
 	}
 }
 
-func (g *Gate) serveProxyConn(ctx context.Context, conn net.Conn, token string) {
+// serveProxyConn puts what names no target on record under the proxy's own address, so that a flood of it is one kind.
+func (g *Gate) serveProxyConn(ctx context.Context, conn net.Conn, self, token string) {
 	noted, closed := noteClose(conn)
 	server := newServer(ctx, func(w http.ResponseWriter, r *http.Request) {
 		if token != "" && !showsToken(r, token) {
+			v := rule.Block(self, codeNoToken, "this proxy needs its token, as the password in the proxy's URL")
+			v.Remedy = "give the client the proxy's whole URL"
 			w.Header().Set("Proxy-Authenticate", `Basic realm="bulkhead"`)
-			answer(w, http.StatusProxyAuthRequired, "token_required", "this proxy needs its token, as the password in the proxy's URL")
+			refuse(w, g.turnAway(v))
 			return
 		}
 		t, secure, err := proxyTarget(r)
 		switch {
 		case err != nil:
-			answer(w, http.StatusBadRequest, "bad_target", "bad target: "+err.Error())
+			refuse(w, g.turnAway(badTarget(self, err.Error())))
 		case g.isSelf(t):
 			refuse(w, g.block(rule.OwnListener(t)))
 		case r.Method == http.MethodConnect:
@@ -93,8 +102,21 @@ func (g *Gate) serveProxyConn(ctx context.Context, conn net.Conn, token string) 
 		}
 	})
 	server.Protocols.SetUnencryptedHTTP2(false)
-	_ = server.Serve(&oneConn{conn: noted})
-	<-closed
+	if !serveOne(server, noted, closed) && ctx.Err() == nil {
+		_ = g.turnAway(badTarget(self, "it is not an HTTP request"))
+	}
+}
+
+// turnAway reports a request that no rule was asked about. It is nothing to learn from, or to count as a denial.
+func (g *Gate) turnAway(v rule.Verdict) error {
+	g.journal.Blocked(v)
+	return v.Err()
+}
+
+func badTarget(at, why string) rule.Verdict {
+	v := rule.Block(at, codeBadTarget, "bad target: %s", why)
+	v.Remedy = "ask for an http or https URL, or CONNECT to host:port"
+	return v
 }
 
 func showsToken(r *http.Request, token string) bool {

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/egress/journal"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -101,6 +103,39 @@ func TestAProxyWithSecretsNeedsItsToken(t *testing.T) {
 			}
 		}
 	})
+}
+
+func TestWhatTheProxyTurnsAwayIsOnRecordAtABoundedRate(t *testing.T) {
+	const token, times = "Proxy-Authorization: Bearer sesame", 3 * journal.Repeats
+	for head, code := range map[string]string{
+		"CONNECT a#.test:443 HTTP/1.1":              codeNoToken,
+		"CONNECT a.test HTTP/1.1|" + token:          codeBadTarget,
+		"GET http:x HTTP/1.1|Host: a.test|" + token: codeBadTarget,
+		"nonsense": codeBadTarget,
+	} {
+		r := start(t, "allow a.test")
+		proxy, answer := r.serveProxy("sesame"), ""
+		for i := range times {
+			answer = ask(t, proxy, strings.ReplaceAll(head, "#", fmt.Sprint(i)))
+		}
+		// What net/http answers itself is recorded once its connection has ended.
+		testbed.Eventually(t, "the connections end", func() bool {
+			r.mu.Lock()
+			defer r.mu.Unlock()
+			return r.load[connections] == 0
+		})
+		r.Close()
+		total := 0
+		for _, record := range r.records {
+			if total += max(record.Count, 1); record.Event != audit.EgressBlocked || record.Code != code || record.Remedy == "" ||
+				head != "nonsense" && !strings.Contains(answer, record.Reason) {
+				t.Errorf("%s: answered %q, and recorded %+v", head, answer, record)
+			}
+		}
+		if total != times || len(r.records) != journal.Repeats+1 || len(r.told) != 1 {
+			t.Errorf("%s: %d of %d are counted:\n%s", head, total, times, r.reported())
+		}
+	}
 }
 
 // companyProxy resolves names that nothing else can, and wants a password.

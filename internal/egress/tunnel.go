@@ -69,7 +69,9 @@ func (t *tunnel) claim(authority string) error {
 	full := len(t.claims) > maxClaims
 	t.mu.Unlock()
 	if full {
-		return rule.Mismatch(t.target, authority).Err()
+		v := rule.Block(t.target.String(), rule.CodeHostMismatch, "one connection may name at most %d hosts", maxClaims)
+		v.Remedy = "it must open another connection"
+		return v.Err()
 	}
 	claimed.Port = t.target.Port
 	v := t.g.ask(t.g.ctx, claimed, t.g.rules.Load().Claim(t.target, claimed.Host))

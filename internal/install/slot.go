@@ -5,12 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
 	"strings"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/dirs"
@@ -126,21 +125,19 @@ func (s slot) holds(rec *record) bool {
 	return true
 }
 
-func (s slot) newLock() *flock.Flock { return flock.New(s.folder + ".lock") }
+// turn is a slot's lock, while it is held.
+type turn func()
 
-// lock waits for any other install of the same line. The kernel frees the lock
-// of a process that was killed.
-func (s slot) lock(ctx context.Context, waiting func()) (*flock.Flock, error) {
-	if err := os.MkdirAll(filepath.Dir(s.folder), 0o700); err != nil {
-		return nil, err
+func (t turn) Close() { t() }
+
+// lock waits for any other install of the same line, which has its own time limit.
+func (s slot) lock(ctx context.Context, waiting func()) (turn, error) {
+	unlock, err := atomicfile.Lock(ctx, s.folder+".lock", 0)
+	if errors.Is(err, atomicfile.ErrHeld) {
+		waiting()
+		return atomicfile.Lock(ctx, s.folder+".lock", math.MaxInt64)
 	}
-	lock := s.newLock()
-	if locked, err := lock.TryLock(); locked || err != nil {
-		return lock, err
-	}
-	waiting()
-	_, err := lock.TryLockContext(ctx, 100*time.Millisecond)
-	return lock, err
+	return unlock, err
 }
 
 // tidy removes the leftovers. The caller holds the lock.
@@ -169,10 +166,9 @@ func Sweep(d dirs.Dirs) {
 }
 
 func (s slot) sweep() {
-	lock := s.newLock()
-	if locked, _ := lock.TryLock(); locked {
+	if unlock, err := atomicfile.Lock(context.Background(), s.folder+".lock", 0); err == nil {
+		defer unlock()
 		s.tidy()
-		lock.Close()
 	}
 }
 

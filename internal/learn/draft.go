@@ -13,9 +13,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gofrs/flock"
-
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/rule"
 )
@@ -65,10 +64,7 @@ type File string
 
 // OfEntry locates the draft of a server of a config.
 func OfEntry(state, config, name string) File {
-	if resolved, err := filepath.EvalSymlinks(config); err == nil {
-		config = resolved
-	}
-	return locate(state, "entry", config, name)
+	return locate(state, "entry", dirs.Real(config), name)
 }
 
 // OfLine locates the draft of a command line. Its other flags don't count, so that grants can be added between runs.
@@ -90,6 +86,9 @@ func (f File) Read() (*Draft, error) {
 	if err == nil {
 		err = json.Unmarshal(data, d)
 	}
+	if d.Version > version {
+		return nil, fault.New(fault.ExitFailed, "draft_newer", "%s has version %d, and this Bulkhead reads version %d", f, d.Version, version).Fix("upgrade Bulkhead")
+	}
 	if err == nil {
 		err = d.check()
 	}
@@ -102,7 +101,7 @@ func (f File) Read() (*Draft, error) {
 // check lets nothing pass for seen that is wider than one port of one host.
 func (d *Draft) check() error {
 	if d.Version != version {
-		return fmt.Errorf("it has the version %d, and this Bulkhead reads %d", d.Version, version)
+		return errors.New("it lacks its version")
 	}
 	for _, target := range d.Reached {
 		if _, err := rule.ParseTarget(target, 0); err != nil {
@@ -119,17 +118,11 @@ func (d *Draft) check() error {
 
 // locked keeps out other processes: two clients may each run the server.
 func (f File) locked(do func() error) error {
-	dir := filepath.Dir(string(f))
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	unlock, err := atomicfile.Lock(context.Background(), filepath.Join(filepath.Dir(string(f)), "lock"), 10*time.Second)
+	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
-	defer cancel()
-	l := flock.New(filepath.Join(dir, "lock"))
-	if _, err := l.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another draft to be saved: %w", err)
-	}
-	defer l.Close()
+	defer unlock()
 	return do()
 }
 
@@ -139,10 +132,12 @@ func (f File) change(edit func(*Draft)) error {
 		if err != nil {
 			return err
 		}
+		var before []byte
 		if d == nil {
 			d = &Draft{Version: version, Since: time.Now().UTC().Truncate(time.Second)}
+		} else if before, err = json.Marshal(d); err != nil {
+			return err
 		}
-		before, _ := os.ReadFile(string(f))
 		edit(d)
 		data, err := json.Marshal(d)
 		if err != nil || slices.Equal(data, before) {

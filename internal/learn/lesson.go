@@ -1,6 +1,7 @@
 package learn
 
 import (
+	"errors"
 	"slices"
 	"strings"
 	"sync"
@@ -61,7 +62,7 @@ func (l *Lesson) Follow(base, open *manifest.Manifest) error {
 	defer l.mu.Unlock()
 	if l.own == nil {
 		if err := l.File.change(about); err != nil {
-			if fault.From(err).Code == "draft_damaged" {
+			if _, worded := errors.AsType[*fault.Error](err); worded {
 				return err
 			}
 			return fault.New(fault.ExitFailed, "draft_not_saved", "the draft can't be saved: %w", err).Fix("see that the state folder is writable and has room")

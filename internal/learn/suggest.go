@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/view"
 )
 
@@ -95,7 +96,7 @@ func (l *Lesson) forPath(flag, path string) (_ Suggestion, ok bool) {
 		path = home + rest
 	}
 	// What it misses in its private home, it expects in the person's.
-	if path = filepath.Clean(path); home != "" && within(path, l.files.Home) {
+	if path = filepath.Clean(path); home != "" && dirs.Within(path, l.files.Home) {
 		path = filepath.Join(home, strings.TrimPrefix(path, l.files.Home))
 	}
 	if _, err := os.Lstat(path); err != nil && flag == "write" {
@@ -106,9 +107,9 @@ func (l *Lesson) forPath(flag, path string) (_ Suggestion, ok bool) {
 		return Suggestion{}, false
 	}
 	// The real path is what a grant would open, so that is what the person is shown.
-	home = resolved(home)
-	closed := []string{"/proc", "/dev", "/sys", resolved(l.Dirs.Config), resolved(l.Dirs.State), resolved(l.Dirs.Cache)}
-	if actual == "/" || actual != home && within(home, actual) || slices.ContainsFunc(closed, func(dir string) bool { return within(actual, dir) }) {
+	home = dirs.Real(home)
+	closed := []string{"/proc", "/dev", "/sys", dirs.Real(l.Dirs.Config), dirs.Real(l.Dirs.State), dirs.Real(l.Dirs.Cache)}
+	if actual == "/" || actual != home && dirs.Within(home, actual) || slices.ContainsFunc(closed, func(dir string) bool { return dirs.Within(actual, dir) }) {
 		return Suggestion{}, false
 	}
 	return Suggestion{flag, actual, sensitive(actual, home, flag == "write")}, true
@@ -117,7 +118,7 @@ func (l *Lesson) forPath(flag, path string) (_ Suggestion, ok bool) {
 func sensitive(path, home string, writable bool) string {
 	info, err := os.Stat(path)
 	below := path
-	if within(path, home) {
+	if home != "/" && dirs.Within(path, home) {
 		below = "~" + strings.TrimPrefix(path, home)
 	}
 	switch why := view.Sensitive(path, writable); {
@@ -127,11 +128,11 @@ func sensitive(path, home string, writable bool) string {
 		return "it is your whole home folder"
 	case err == nil && info.Mode()&(fs.ModeSocket|fs.ModeDevice) != 0:
 		return "it is a socket or a device"
-	case strings.Contains(below, "/."), within(below, "~/Library"):
+	case strings.Contains(below, "/."), dirs.Within(below, "~/Library"):
 		return "hidden files and programs' own folders often hold keys and tokens"
 	case cues().secretPath.MatchString(below):
 		return "it may hold credentials, or the system's settings"
-	case writable && slices.ContainsFunc([]string{"~/bin", "/usr", "/bin", "/sbin", "/lib", "/opt"}, func(dir string) bool { return within(below, dir) }):
+	case writable && slices.ContainsFunc([]string{"~/bin", "/usr", "/bin", "/sbin", "/lib", "/opt"}, func(dir string) bool { return dirs.Within(below, dir) }):
 		return "the host later executes what is written there"
 	}
 	return ""
@@ -160,15 +161,4 @@ func (l *Lesson) missingVariables(line string) (found []Suggestion) {
 		}
 	}
 	return found
-}
-
-func resolved(path string) string {
-	if actual, err := filepath.EvalSymlinks(path); err == nil && path != "" {
-		return actual
-	}
-	return path
-}
-
-func within(path, dir string) bool {
-	return dir != "" && (path == dir || strings.HasPrefix(path, dir+string(filepath.Separator)))
 }

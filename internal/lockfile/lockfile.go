@@ -14,6 +14,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -72,11 +73,10 @@ func Read(path string) (*File, error) {
 	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	}
-	info, err := os.Stat(path)
-	if err == nil && (!info.Mode().IsRegular() || info.Size() > maxSize) {
+	data, err := bounded.File(path, maxSize)
+	if errors.Is(err, bounded.ErrNotRegular) || errors.Is(err, bounded.ErrTooLarge) {
 		return nil, bad(path, "it is not a file of at most %d MiB", maxSize>>20)
 	}
-	data, err := os.ReadFile(path)
 	content := ""
 	if err == nil {
 		content, _, err = text.Decode(data)

@@ -14,8 +14,6 @@ import (
 	"time"
 	"unicode/utf16"
 
-	"github.com/gofrs/flock"
-
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -67,15 +65,12 @@ func writeVisibly(out *strings.Builder, line string) {
 
 // Edit changes a lock, or makes one. A file whose meaning stays is not touched.
 // Edits take turns by a file in the state folder, which is not committed.
-func Edit(ctx context.Context, state, path string, change func(*File)) (err error) {
-	turn := flock.New(filepath.Join(state, "locks", fmt.Sprintf("%.12x.lock", sha256.Sum256([]byte(path)))))
-	if err = os.MkdirAll(filepath.Dir(turn.Path()), 0o700); err == nil {
-		_, err = turn.TryLockContext(ctx, 50*time.Millisecond)
-	}
+func Edit(ctx context.Context, state, path string, change func(*File)) error {
+	unlock, err := atomicfile.Lock(ctx, filepath.Join(state, "locks", fmt.Sprintf("%.12x.lock", sha256.Sum256([]byte(path)))), time.Minute)
 	if err != nil {
 		return unwritable(path, err)
 	}
-	defer turn.Close()
+	defer unlock()
 	f, err := Read(path)
 	if err != nil {
 		return err

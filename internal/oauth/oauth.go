@@ -10,13 +10,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/gofrs/flock"
-
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -154,11 +152,11 @@ func (a *Account) load(ctx context.Context) error {
 		return err
 	}
 	var g grant
-	if json.Unmarshal([]byte(stored), &g) != nil || g.URL != a.manifest.Remote.URL {
-		g = grant{}
-	}
-	if g.Version > grantVersion {
+	switch err := json.Unmarshal([]byte(stored), &g); {
+	case g.Version > grantVersion:
 		return fault.New(fault.ExitFailed, "login_newer", "a newer Bulkhead stored this server's login").Fix("upgrade Bulkhead")
+	case err != nil || g.URL != a.manifest.Remote.URL:
+		g = grant{}
 	}
 	a.use(g)
 	return nil
@@ -181,14 +179,10 @@ func (a *Account) use(g grant) {
 
 // locked runs change while no other process changes this login.
 func (a *Account) locked(ctx context.Context, change func() error) error {
-	dir := filepath.Join(a.dirs.State, "oauth")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
+	unlock, err := atomicfile.Lock(ctx, filepath.Join(a.dirs.State, "oauth", fmt.Sprintf("%.8x.lock", sha256.Sum256([]byte(a.key())))), 4*requestTimeout)
+	if err != nil {
+		return fmt.Errorf("locking the login: %w", err)
 	}
-	lock := flock.New(filepath.Join(dir, fmt.Sprintf("%.8x.lock", sha256.Sum256([]byte(a.key())))))
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); err != nil {
-		return fmt.Errorf("waiting for another Bulkhead process to renew the login: %w", err)
-	}
-	defer lock.Close()
+	defer unlock()
 	return change()
 }

@@ -17,7 +17,7 @@ import (
 
 const (
 	heldEnding = ".held"
-	// mostHeld bounds the bytes that await a person. More is withheld, and filed once there is room.
+	// mostHeld bounds the bytes that await a person, unless they are one definition. More is withheld, and filed once there is room.
 	mostHeld = 8 << 20
 )
 

@@ -129,6 +129,28 @@ func TestDamagedPinsAreRefused(t *testing.T) {
 	}
 }
 
+func TestAnUpdateReplacesDamagedPinsAndNotNewerOnes(t *testing.T) {
+	store := Store{State: t.TempDir()}
+	for content, replaced := range map[string]bool{"{": true, `{"version":2}`: false} {
+		testbed.WriteFile(t, store.File(server), content)
+		err := store.Accept(server, tool(`"x":1`))
+		if now, _ := os.ReadFile(store.File(server)); (err == nil) != replaced || (string(now) != content) != replaced {
+			t.Errorf("%s became %s: %v", content, now, err)
+		}
+	}
+}
+
+func TestOneDefinitionIsHeldWhateverItsSize(t *testing.T) {
+	store := Store{State: t.TempDir()}
+	p := open(t, store)
+	testbed.Must(t, p.First(tool(`"x":1`), Tool))
+	large := Set{{Kind: Tool, Name: "t", Client: client, Definition: []byte(`{"name":"t","x":"` + strings.Repeat("x", mostHeld) + `"}`)}}
+	testbed.Must(t, p.Hold(Page{Kind: Tool, Client: client, Items: large}, p.Check(large)))
+	if len(p.filed) != 1 {
+		t.Error("nobody can approve it")
+	}
+}
+
 func TestALockWinsOverAFirstSightAndWheneverItChanges(t *testing.T) {
 	a, b, c := tool(`"x":"a"`), tool(`"x":"b"`), tool(`"x":"c"`)
 	locked := a

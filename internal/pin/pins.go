@@ -176,7 +176,7 @@ func (p *Pins) Hold(page Page, changes []Change) error {
 			size += len(it.Definition)
 		}
 		for _, it := range page.Items {
-			if changed[it.key()] && size+len(it.Definition) <= mostHeld {
+			if changed[it.key()] && (size == 0 || size+len(it.Definition) <= mostHeld) {
 				filed, size = append(filed, it), size+len(it.Definition)
 			}
 		}

@@ -5,14 +5,11 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
 	"time"
-
-	"github.com/gofrs/flock"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -22,6 +19,7 @@ import (
 const (
 	formatVersion = 1
 	lockPatience  = 30 * time.Second
+	codeTooNew    = "pins_too_new"
 )
 
 // Store keeps the pins of all servers.
@@ -82,6 +80,10 @@ func (s Store) Accept(m *manifest.Manifest, set Set) error {
 		return err
 	}
 	return f.exclusively(func() error {
+		// Damaged pins may be replaced, and a later release's may not.
+		if _, err := f.read(); err != nil && fault.From(err).Code == codeTooNew {
+			return err
+		}
 		if err := f.write(whole(set, locked.Lock)); err != nil {
 			return err
 		}
@@ -129,7 +131,7 @@ func (f files) read() (p pinned, err error) {
 	}
 	switch {
 	case p.Version > formatVersion:
-		return pinned{}, fault.NoSandbox("pins_too_new", "the pins in %s were written by a newer Bulkhead", f.pins()).Fix("upgrade Bulkhead")
+		return pinned{}, fault.NoSandbox(codeTooNew, "the pins in %s were written by a newer Bulkhead", f.pins()).Fix("upgrade Bulkhead")
 	case err == nil && !p.sound():
 		err = errors.New("a part is missing or wrong")
 	}
@@ -157,17 +159,9 @@ func encode(v any) []byte {
 
 // exclusively runs change while no other process changes these files.
 func (f files) exclusively(change func() error) error {
-	err := os.MkdirAll(filepath.Dir(string(f)), 0o700)
+	unlock, err := atomicfile.Lock(context.Background(), string(f)+".lock", lockPatience)
 	if err == nil {
-		ctx, cancel := context.WithTimeout(context.Background(), lockPatience)
-		defer cancel()
-		lock := flock.New(string(f) + ".lock")
-		defer lock.Close()
-		if _, err = lock.TryLockContext(ctx, 5*time.Millisecond); err != nil {
-			err = fmt.Errorf("locking %s: %w", lock.Path(), err)
-		}
-	}
-	if err == nil {
+		defer unlock()
 		err = change()
 	}
 	if _, worded := errors.AsType[*fault.Error](err); err != nil && !worded {

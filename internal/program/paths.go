@@ -1,7 +1,6 @@
 package program
 
 import (
-	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -9,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
@@ -77,16 +77,7 @@ func glob(dir, pattern string) []string {
 
 // head returns the start of a regular file, or nothing.
 func head(path string, limit int64) string {
-	if !isFile(path) {
-		return ""
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, limit))
-	return strings.TrimPrefix(string(data), "\ufeff")
+	return strings.TrimPrefix(bounded.Start(path, limit), "\ufeff")
 }
 
 // settings returns the text of a small file of settings, or nothing.

@@ -99,28 +99,10 @@ func (r *resolver) follow(path string) (string, error) {
 }
 
 // linksTo lists the symlinks that are crossed on the way to path.
-func linksTo(path string) []string {
-	const maxLinks = 255
-	var links []string
-	split := func(p string) (string, []string) {
-		volume := filepath.VolumeName(p)
-		return volume + string(filepath.Separator), strings.Split(filepath.ToSlash(p[len(volume):]), "/")
-	}
-	at, rest := split(path)
-	for len(rest) > 0 && len(links) < maxLinks {
-		next := filepath.Join(at, rest[0])
-		rest = rest[1:]
-		to, err := os.Readlink(next)
-		if err != nil {
-			at = next
-			continue
-		}
-		links = append(links, next)
-		root, parts := split(to)
-		if filepath.IsAbs(to) {
-			at = root
-		}
-		rest = append(parts, rest...)
+func linksTo(path string) (links []string) {
+	way, _ := dirs.Trace(path, nil) // where it fails, so does the kernel
+	for _, link := range way.Links {
+		links = append(links, link.Path)
 	}
 	return links
 }

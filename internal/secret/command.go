@@ -1,12 +1,13 @@
 package secret
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
@@ -21,19 +22,24 @@ func runCommand(ctx context.Context, d dirs.Dirs, argv []string) (string, error)
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	out := &capped{full: cancel}
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	// The caller's folder may be a cloned repository, with settings that steer the command.
 	cmd.Dir = d.UserHome
-	cmd.Stdout, cmd.WaitDelay = out, time.Second
+	// Not a pipe, which an agent that the command starts would keep open.
+	nowhere, err := os.OpenFile(os.DevNull, os.O_WRONLY, 0)
+	if err != nil {
+		return "", err
+	}
+	defer nowhere.Close()
+	cmd.Stderr, cmd.WaitDelay = nowhere, time.Second
 	killAsGroup(cmd)
 
 	const remedy = "run the command in a terminal to see why"
-	switch err := cmd.Run(); {
-	case out.over:
+	switch out, err := bounded.Output(cmd, mostSaved); {
+	case errors.Is(err, bounded.ErrTooLarge):
 		return "", errTooLarge
 	case err == nil, errors.Is(err, exec.ErrWaitDelay): // an agent that it started may hold the pipe
-		return Read(&out.data)
+		return decode(out)
 	case ctx.Err() != nil:
 		return "", unreadable("%s gave no answer within %v", argv[0], commandTimeout).Fix(remedy)
 	case cmd.Process == nil:
@@ -41,20 +47,4 @@ func runCommand(ctx context.Context, d dirs.Dirs, argv []string) (string, error)
 	default:
 		return "", unreadable("%s failed: %w", argv[0], err).Fix(remedy)
 	}
-}
-
-// capped collects output, and calls full when there is too much.
-type capped struct {
-	data bytes.Buffer
-	over bool
-	full func()
-}
-
-func (c *capped) Write(p []byte) (int, error) {
-	if c.data.Len()+len(p) > 4*MaxSize {
-		c.over = true
-		c.full()
-		return 0, errTooLarge
-	}
-	return c.data.Write(p)
 }

@@ -3,8 +3,6 @@ package secret
 import (
 	"context"
 	"encoding/json"
-	"fmt"
-	"io"
 	"os"
 	"path"
 	"slices"
@@ -64,7 +62,8 @@ func HandedFiles(d dirs.Dirs, from manifest.Source) []string {
 func readAsFile(ctx context.Context, d dirs.Dirs, from manifest.Source) (value string, err error) {
 	switch from.Kind {
 	case manifest.FromFile:
-		value, err = readWhole(from.Ref, MaxSize)
+		data, err := readFile(from.Ref, MaxSize)
+		return string(data), err
 	case manifest.FromAWS:
 		value, err = awsProfile(d, from.Ref)
 	case manifest.FromKube:
@@ -80,33 +79,16 @@ func readAsFile(ctx context.Context, d dirs.Dirs, from manifest.Source) (value s
 	return value, err
 }
 
-func readWhole(file string, most int64) (string, error) {
-	// Opening a pipe would wait for ever.
-	if info, err := os.Stat(file); err == nil && !info.Mode().IsRegular() {
-		return "", unreadable("%s is not a regular file", file).Fix("name a file, or use a command source")
-	}
-	f, err := os.Open(file)
-	if err != nil {
-		return "", unreadable("%w", err).Fix("check the path, and that you may read it")
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, most+1))
-	if int64(len(data)) > most {
-		return "", fmt.Errorf("%s is larger than %d KiB", file, most>>10)
-	}
-	return string(data), err
-}
-
 // readSettings returns the text of another program's settings, or nothing if there is no such file.
 func readSettings(file string) (string, error) {
 	if _, err := os.Stat(file); os.IsNotExist(err) || file == os.DevNull {
 		return "", nil
 	}
-	data, err := readWhole(file, maxSource)
+	data, err := readFile(file, maxSource)
 	if err != nil {
 		return "", err
 	}
-	decoded, _, err := text.Decode([]byte(data))
+	decoded, _, err := text.Decode(data)
 	return decoded, err
 }
 

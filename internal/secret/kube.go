@@ -144,14 +144,14 @@ func inline(from object, dir, keys string) (object, error) {
 		case isFile && from[key+"-data"] != nil:
 			kept[key+"-data"] = from[key+"-data"]
 		case isFile && file != "":
-			content, err := readWhole(file, MaxSize)
+			content, err := readFile(file, MaxSize)
 			if err != nil {
 				return nil, err
 			}
 			if key == "tokenFile" {
-				kept["token"] = strings.TrimSpace(content)
+				kept["token"] = strings.TrimSpace(string(content))
 			} else {
-				kept[key+"-data"] = base64.StdEncoding.EncodeToString([]byte(content))
+				kept[key+"-data"] = base64.StdEncoding.EncodeToString(content)
 			}
 		case !isFile && from[key] != nil:
 			kept[key] = from[key]

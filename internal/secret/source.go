@@ -9,6 +9,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -52,9 +53,15 @@ func fetch(ctx context.Context, d dirs.Dirs, from manifest.Source) (string, erro
 		if !ok {
 			return "", unreadable("the variable %s is not set", from.Ref).Fix("set %s where Bulkhead is started, such as in the client's env", from.Ref)
 		}
-		return Read(strings.NewReader(value))
+		return decode([]byte(value))
 	case manifest.FromFile:
-		return readFile(from.Ref)
+		data, err := readFile(from.Ref, mostSaved)
+		if errors.Is(err, bounded.ErrTooLarge) {
+			return "", errTooLarge
+		} else if err != nil {
+			return "", err
+		}
+		return decode(data)
 	case manifest.FromKeyring:
 		value, err := OpenStore(d).Get(ctx, from.Ref)
 		if errors.Is(err, ErrNotFound) {
@@ -69,30 +76,35 @@ func fetch(ctx context.Context, d dirs.Dirs, from manifest.Source) (string, erro
 	return "", fmt.Errorf("%q is not a kind of source", from.Kind)
 }
 
-func readFile(path string) (string, error) {
-	// Opening a pipe would wait for ever.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return "", unreadable("%s is not a regular file", path).Fix("name a file that holds the secret, or use a command source")
+func readFile(path string, most int64) ([]byte, error) {
+	data, err := bounded.File(path, most)
+	switch {
+	case errors.Is(err, bounded.ErrNotRegular):
+		return nil, unreadable("%s is not a regular file", path).Fix("name a file that holds the secret, or use a command source")
+	case errors.Is(err, bounded.ErrTooLarge):
+		return nil, unreadable("%w", err).Fix("name a smaller file")
+	case err != nil:
+		return nil, unreadable("%w", err).Fix("check the path, and that you may read it")
 	}
-	f, err := os.Open(path)
-	if err != nil {
-		return "", unreadable("%w", err).Fix("put the secret in that file, readable by you alone")
-	}
-	defer f.Close()
-	return Read(f)
+	return data, nil
 }
+
+// mostSaved is MaxSize in UTF-16, with a byte order mark and a line break.
+const mostSaved = 2*MaxSize + 8
 
 // Read takes a secret as editors and shells save one: in UTF-8 or UTF-16, with
 // a byte order mark and final line breaks that are no part of it.
 func Read(r io.Reader) (string, error) {
-	const most = 2*MaxSize + 8
-	data, err := io.ReadAll(io.LimitReader(r, most+1))
-	if err != nil {
+	data, err := bounded.Read(r, mostSaved)
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return "", errTooLarge
+	} else if err != nil {
 		return "", err
 	}
-	if len(data) > most {
-		return "", errTooLarge
-	}
+	return decode(data)
+}
+
+func decode(data []byte) (string, error) {
 	value, _, err := text.Decode(data)
 	if value = strings.TrimRight(value, "\r\n"); len(value) > MaxSize {
 		return "", errTooLarge

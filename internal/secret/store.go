@@ -11,11 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 	"unicode"
 	"unicode/utf8"
-
-	"github.com/gofrs/flock"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/dirs"
@@ -193,16 +190,11 @@ func (s *Store) load() (*index, error) {
 }
 
 func (s *Store) locked(ctx context.Context, change func(*index) error) error {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return err
-	}
-	wait, cancel := context.WithTimeout(ctx, 2*keyringTimeout)
-	defer cancel()
-	lock := flock.New(filepath.Join(s.dir, "lock"))
-	if _, err := lock.TryLockContext(wait, 10*time.Millisecond); err != nil {
+	unlock, err := atomicfile.Lock(ctx, filepath.Join(s.dir, "lock"), 2*keyringTimeout)
+	if err != nil {
 		return fmt.Errorf("locking the secret store: %w", err)
 	}
-	defer lock.Close()
+	defer unlock()
 	ix, err := s.load()
 	if err != nil {
 		return err

@@ -19,7 +19,11 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
-const version = 1
+const (
+	version = 1
+	// pause follows each write, so that the changes of many starting servers share one.
+	pause = 100 * time.Millisecond
+)
 
 // State is what a server is doing.
 type State string
@@ -120,6 +124,11 @@ func (b *Board) keep(dir string, describe func() Process) error {
 			return err
 		}
 		select {
+		case <-time.After(pause):
+		case <-b.stop:
+			return nil
+		}
+		select {
 		case <-b.changed:
 		case <-b.stop:
 			return nil
@@ -171,8 +180,11 @@ func read(dir string) ([]Process, error) {
 			continue
 		}
 		var p Process
-		if data, err := os.ReadFile(base + ".json"); err == nil && json.Unmarshal(data, &p) == nil && p.Version == version {
+		data, _ := os.ReadFile(base + ".json") // its process may just have ended
+		if err := json.Unmarshal(data, &p); err == nil && p.Version == version {
 			processes = append(processes, p)
+		} else if p.Version > version {
+			processes = append(processes, Process{Version: p.Version, PID: p.PID, Started: p.Started, Command: "(newer than this one, which can't show its servers)", Servers: []Server{}})
 		}
 	}
 	return processes, nil

@@ -3,12 +3,9 @@ package view
 import (
 	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strings"
-	"syscall"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
 )
@@ -79,68 +76,23 @@ func (t tree) addLinks(r route) {
 	}
 }
 
-// maxLinks is the kernel's own bound on the symlinks in one path.
-const maxLinks = 40
-
-// trace follows an absolute path as the kernel would, and notes each symlink on the way.
+// trace is dirs.Trace, with each name as its folder spells it.
 func trace(path string) (route, error) {
-	r := route{dir: true}
-	var rest []string
-	if r.real, rest = splitPath(path); runtime.GOOS == "windows" && !filepath.IsAbs(path) {
-		return r, &fs.PathError{Op: "resolve", Path: path, Err: fs.ErrNotExist}
+	spell := spelling
+	if runtime.GOOS == "linux" {
+		spell = nil
 	}
-	for len(rest) > 0 {
-		name := rest[0]
-		rest = rest[1:]
-		if name == "" || name == "." {
-			continue
-		}
-		info, err := os.Lstat(filepath.Join(r.real, name))
-		if err == nil && runtime.GOOS != "linux" {
-			name, err = spelling(r.real, name, info)
-		}
-		if err != nil {
-			return r, err
-		}
-		next := filepath.Join(r.real, name)
-		if !isLink(next, info) {
-			r.real, r.dir, r.info = next, info.IsDir(), info
-			continue
-		}
-		target, err := os.Readlink(next)
-		if err != nil {
-			return r, err
-		}
-		if len(r.links) == maxLinks {
-			return r, &fs.PathError{Op: "resolve", Path: path, Err: syscall.ELOOP}
-		}
-		r.links = append(r.links, Entry{Kind: Link, Path: next, Data: target})
-		root, names := splitPath(target)
-		if filepath.IsAbs(target) {
-			r.real = root
-		}
-		rest = append(names, rest...)
+	way, err := dirs.Trace(path, spell)
+	r := route{real: way.Real, dir: way.Info == nil || way.Info.IsDir(), info: way.Info}
+	for _, link := range way.Links {
+		r.links = append(r.links, Entry{Kind: Link, Path: link.Path, Data: link.Target})
 	}
-	return r, nil
+	return r, err
 }
 
 const separator = string(filepath.Separator)
 
-func splitPath(path string) (root string, names []string) {
-	drive := filepath.VolumeName(path)
-	return strings.ToUpper(drive) + separator, strings.Split(filepath.ToSlash(path[len(drive):]), "/")
-}
-
 func isRoot(path string) bool { return filepath.Dir(path) == path }
-
-// isLink counts a Windows junction, which Go calls irregular.
-func isLink(path string, info fs.FileInfo) bool {
-	if info.Mode()&fs.ModeIrregular != 0 {
-		_, err := os.Readlink(path)
-		return err == nil
-	}
-	return info.Mode()&fs.ModeSymlink != 0
-}
 
 func withinAny(path string, folders ...string) bool {
 	return slices.ContainsFunc(folders, func(dir string) bool { return dirs.Within(path, dir) })

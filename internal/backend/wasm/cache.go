@@ -15,7 +15,6 @@ import (
 	"runtime/debug"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/sys/cpu"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
@@ -46,13 +45,13 @@ func cached(ctx context.Context, cache string, binary []byte, compile func(dir s
 		return entry, nil
 	}
 	// Modules share 256 lock files, so none ever has to be removed.
-	lock := flock.New(filepath.Join(root, name[:2]+".lock"))
-	defer lock.Close()
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); ctx.Err() != nil {
+	unlock, err := atomicfile.Lock(ctx, filepath.Join(root, name[:2]+".lock"), 2*compileTimeout)
+	if err != nil && ctx.Err() != nil {
 		return "", abandoned(ctx)
 	} else if err != nil {
 		return "", unwritable(err)
 	}
+	defer unlock()
 	if use(entry) {
 		return entry, nil
 	}

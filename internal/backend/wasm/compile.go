@@ -46,9 +46,9 @@ func compile(ctx context.Context, spec backend.Spec, dir string) error {
 	if err != nil {
 		return err
 	}
-	bounded, cancel := context.WithTimeout(ctx, compileTimeout)
+	timed, cancel := context.WithTimeout(ctx, compileTimeout)
 	defer cancel()
-	defer context.AfterFunc(bounded, process.Kill)()
+	defer context.AfterFunc(timed, process.Kill)()
 	complaint, _ := io.ReadAll(io.LimitReader(complaints, maxComplaint))
 	complaints.Close()
 	switch status := process.Wait(); {
@@ -56,10 +56,10 @@ func compile(ctx context.Context, spec backend.Spec, dir string) error {
 		return nil
 	case ctx.Err() != nil:
 		return abandoned(ctx)
-	case bounded.Err() != nil:
+	case timed.Err() != nil:
 		return fault.New(fault.ExitTimeout, "timeout", "%s was still compiling after %s", spec.Path, compileTimeout).Fix("use a smaller module")
 	case exhausted.Load():
-		return fault.NoSandbox("memory_limit", "compiling %s took more than %d MiB", spec.Path, limits.Memory>>20).Fix("to allow more: raise limits.memory (--memory)")
+		return fault.NoSandbox("memory_limit", "compiling %s took more than %d MiB", spec.Path, limits.Memory>>20).Fix("%s", backend.Memory.Remedy())
 	default:
 		return cannotRun("wasm_invalid", spec.Path, "it does not compile (exit status %d): %s", status, complaint)
 	}

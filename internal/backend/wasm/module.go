@@ -3,8 +3,9 @@ package wasm
 import (
 	"errors"
 	"fmt"
-	"os"
 
+	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -24,11 +25,10 @@ func cannotRun(code, path, format string, args ...any) *fault.Error {
 
 // readModule returns the bytes of a WASI command. They are what runs, whatever happens to the file.
 func readModule(path string, limits manifest.Limits) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > maxModule {
-		return nil, cannotRun("wasm_too_large", path, "it has %d bytes, and the limit is %d MiB", info.Size(), maxModule>>20).Fix("build it without debug information")
-	}
-	binary, err := os.ReadFile(path)
-	if err != nil {
+	binary, err := bounded.File(path, maxModule)
+	if errors.Is(err, bounded.ErrTooLarge) {
+		return nil, cannotRun("wasm_too_large", path, "%v", errors.Unwrap(err)).Fix("build it without debug information")
+	} else if err != nil {
 		return nil, cannotRun("not_found", path, "%v", err).Fix("check that you may read it")
 	}
 	outline, err := module.Read(binary)
@@ -47,7 +47,7 @@ func readModule(path string, limits manifest.Limits) ([]byte, error) {
 	}
 	if size := int64(outline.Pages) * engine.PageSize; size > limits.MaxMemory() {
 		return nil, fault.NoSandbox("memory_limit", "the memory of %s starts at %d MiB, above its limit of %d MiB", path, size>>20, limits.MaxMemory()>>20).
-			Fix("to allow more: raise limits.memory (--memory)")
+			Fix("%s", backend.Memory.Remedy())
 	}
 	return binary, nil
 }

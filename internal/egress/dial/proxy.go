@@ -165,8 +165,10 @@ func askToConnect(conn net.Conn, user *url.Userinfo, t rule.Target) error {
 	var head strings.Builder
 	for b := make([]byte, 1); !strings.HasSuffix(head.String(), "\n\r\n") && !strings.HasSuffix(head.String(), "\n\n"); {
 		n, err := conn.Read(b)
-		if head.Write(b[:n]); err != nil || head.Len() > maxProxyReply {
-			return errors.New("its reply is cut short, or too long")
+		if head.Write(b[:n]); head.Len() > maxProxyReply {
+			return fmt.Errorf("its reply is longer than %d KiB", maxProxyReply>>10)
+		} else if err != nil {
+			return errors.New("its reply is cut short")
 		}
 	}
 	resp, err := http.ReadResponse(bufio.NewReader(strings.NewReader(head.String())), req)

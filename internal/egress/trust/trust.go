@@ -6,11 +6,11 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"errors"
-	"io"
 	"os"
 	"runtime"
 	"slices"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -33,19 +33,11 @@ func Load(path string) ([]byte, error) {
 }
 
 func read(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err != nil {
-		return nil, errors.Unwrap(err)
-	} else if !info.Mode().IsRegular() || info.Size() > maxFile {
+	data, err := bounded.File(path, maxFile)
+	if errors.Is(err, bounded.ErrNotRegular) || errors.Is(err, bounded.ErrTooLarge) {
 		return nil, errors.New("it is not a file of at most 4 MiB")
-	}
-	f, err := os.Open(path)
-	if err != nil {
+	} else if err != nil {
 		return nil, errors.Unwrap(err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFile))
-	if err != nil {
-		return nil, err
 	}
 	if _, err := x509.ParseCertificate(data); err == nil {
 		return pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: data}), nil
