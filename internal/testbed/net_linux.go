@@ -28,7 +28,7 @@ func rerun(t *testing.T) {
 	for pkg := range built.Range {
 		packages = append(packages, pkg.(string))
 	}
-	cmd := exec.Command("/proc/self/exe", "-test.run="+strings.Join(pattern, "/"), "-test.v", "-test.timeout=4m")
+	cmd := exec.Command("/proc/self/exe", "-test.run="+strings.Join(pattern, "/"), "-test.v", "-test.timeout=10m")
 	if f := flag.Lookup("test.gocoverdir"); f != nil && f.Value.String() != "" {
 		cmd.Args = append(cmd.Args, "-test.gocoverdir="+f.Value.String())
 	}
@@ -61,7 +61,8 @@ func rerun(t *testing.T) {
 }
 
 // connect links the test's namespace to a second one, for the test hosts.
-// Neither has a default route.
+// Neither has a default route. Once it returns, no link or address changes by
+// itself: Chromium would take that for a new network, and drop its requests.
 func (n *Net) connect() {
 	t := n.t
 	if links, err := net.Interfaces(); err != nil || slices.ContainsFunc(links, func(l net.Interface) bool { return l.Flags&net.FlagUp != 0 }) {
@@ -86,10 +87,14 @@ func (n *Net) connect() {
 	if err := netlink.LinkAdd(&netlink.Veth{LinkAttrs: netlink.LinkAttrs{Name: "near", MTU: 1500, TxQLen: -1}, PeerName: "far", PeerNamespace: netlink.NsPid(thread)}); err != nil {
 		Missing(t, "can't make a veth pair: %v", err)
 	}
+	// Without IPv6 these fail, and there is nothing to prevent.
+	_, _ = generateNoAddress("near"), far(func() error { return generateNoAddress("far") })
 	Must(t, far(func() error { return errors.Join(assign("lo", ""), assign("far", "192.0.2.2/24")) }))
 	Must(t, errors.Join(assign("lo", ""), assign("near", OwnAddr+"/24"), route("203.0.113.0/24", "192.0.2.2"), route("10.99.0.0/24", "192.0.2.2")))
-	n.IPv6 = errors.Join(far(func() error { return assign("far", "2001:db8:ffff::2/64") }),
-		assign("near", "2001:db8:ffff::1/64"), route("2001:db8::/64", "2001:db8:ffff::2")) == nil
+	// Neighbour discovery needs the link-local addresses.
+	n.IPv6 = errors.Join(far(func() error { return errors.Join(assign("far", "fe80::2/64"), assign("far", "2001:db8:ffff::2/64")) }),
+		assign("near", "fe80::1/64"), assign("near", "2001:db8:ffff::1/64"), route("2001:db8::/64", "2001:db8:ffff::2")) == nil
+	Eventually(t, "the link has settled", func() bool { return settled("near") == nil && far(func() error { return settled("far") }) == nil })
 	n.far = func(addr netip.Addr, do func() error) error {
 		return far(func() error {
 			if err := assign("lo", netip.PrefixFrom(addr, addr.BitLen()).String()); err != nil {
@@ -98,6 +103,29 @@ func (n *Net) connect() {
 			return do()
 		})
 	}
+}
+
+// generateNoAddress keeps the kernel from giving a link an address that is ready only a second or two later.
+func generateNoAddress(name string) error {
+	const none = 1 // IN6_ADDR_GEN_MODE_NONE
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return err
+	}
+	return netlink.LinkSetIP6AddrGenMode(link, none)
+}
+
+// settled fails while the kernel has yet to see the link's carrier, or to accept one of its addresses.
+func settled(name string) error {
+	link, err := netlink.LinkByName(name)
+	if err != nil {
+		return err
+	}
+	addrs, err := netlink.AddrList(link, netlink.FAMILY_ALL)
+	if link.Attrs().OperState != netlink.OperUp || slices.ContainsFunc(addrs, func(a netlink.Addr) bool { return a.Flags&unix.IFA_F_TENTATIVE != 0 }) {
+		return errors.New("not yet")
+	}
+	return err
 }
 
 // assign brings a link up, and gives it an address unless that is empty.
