@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
@@ -47,12 +48,13 @@ func unusual(e Entry, program string, line *launcher.Line, env map[string]string
 // choosesRegistry reports whether an install would read a variable to find its registry, or a file that names one.
 func choosesRegistry(variable string) bool {
 	name := strings.ToLower(variable)
-	for _, tool := range []string{"npm_config_", "bun_config_", "uv_", "pip_"} {
+	for _, tool := range []string{"npm_config_", "pnpm_config_", "bun_config_", "uv_", "pip_"} {
 		if setting, ok := strings.CutPrefix(name, tool); ok {
-			return strings.Contains(setting, "registry") || strings.Contains(setting, "index") || strings.Contains(setting, "config") || setting == "prefix"
+			has := func(part string) bool { return strings.Contains(setting, part) }
+			return slices.ContainsFunc(words("registr index config auth_file"), has) || slices.Contains(words("prefix _auth home"), setting)
 		}
 	}
-	return name == "prefix" || name == "xdg_config_home" || name == "xdg_config_dirs"
+	return slices.Contains(words("prefix xdg_config_home xdg_config_dirs appdata localappdata programdata"), name)
 }
 
 // canonical spells a package's name as its registry compares it.

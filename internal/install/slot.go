@@ -8,6 +8,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -65,7 +66,7 @@ type command struct {
 // the operator's: a tenant with a record of its own would sweep the others' trees.
 //
 // A tree is built where it will stay, as installers write its path into it.
-// Whatever the record does not name, and no process uses, is a leftover.
+// Whatever no record names, and no process uses, is a leftover.
 type slot struct {
 	folder, file string
 }
@@ -142,13 +143,26 @@ func (s slot) lock(ctx context.Context, waiting func()) (turn, error) {
 
 // tidy removes the leftovers. The caller holds the lock.
 func (s slot) tidy() {
-	rec, err := s.read()
-	if err != nil {
+	var kept []string
+	records, err := os.ReadDir(filepath.Dir(s.file))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return
+	}
+	for _, entry := range records {
+		// Each lock that names another tree for the line has a record of its own.
+		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(s.folder)) && strings.HasSuffix(name, ".json") {
+			rec, err := slot{file: filepath.Join(filepath.Dir(s.file), name)}.read()
+			if err != nil {
+				return
+			}
+			if rec != nil {
+				kept = append(kept, rec.Tree)
+			}
+		}
 	}
 	entries, _ := os.ReadDir(s.folder)
 	for _, entry := range entries {
-		if rec == nil || entry.Name() != rec.Tree {
+		if !slices.Contains(kept, entry.Name()) {
 			removeUnused(filepath.Join(s.folder, entry.Name()))
 		}
 	}
