@@ -61,5 +61,5 @@ func (c *Compartment) limitHit(limit backend.Limit) {
 		reason = fmt.Sprintf("it ran out of memory at its limit of %d MiB", c.limits.MaxMemory()>>20)
 	}
 	c.Report(string(limit), fault.New(fault.ExitFailed, string(limit)+"_limit", "%s", reason).
-		Fix("to allow more: raise limits.%s (--%s)", limit, limit))
+		Fix("%s", limit.Remedy()))
 }

@@ -1,11 +1,11 @@
 package view
 
 import (
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
-	"syscall"
+
+	"github.com/bulkhead/bulkhead/internal/bounded"
 )
 
 // gitFolders returns where git finds its config and hooks, if dir's .git is a
@@ -38,12 +38,5 @@ func readStart(file string, most int64) string {
 	if info, err := os.Lstat(file); err != nil || !info.Mode().IsRegular() {
 		return ""
 	}
-	// A running server may have put a pipe there since.
-	f, err := os.OpenFile(file, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
-		return ""
-	}
-	defer f.Close()
-	data, _ := io.ReadAll(io.LimitReader(f, most))
-	return string(data)
+	return bounded.Start(file, most)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -20,6 +21,9 @@ const gitConfig = "/etc/gitconfig"
 
 // gitPatience bounds a config that includes a pipe, or a file on a lost network disk.
 const gitPatience = 30 * time.Second
+
+// maxGitConfig bounds what git lists: a server with a write grant may have made the config.
+const maxGitConfig = 16 << 20
 
 // gitSettings is what the host's git makes of its config in one checkout.
 type gitSettings struct {
@@ -50,7 +54,7 @@ func (p *planner) readGitSettings(git string, c checkout) (s gitSettings, err er
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
 		return strings.HasPrefix(pair, "GIT_") && !strings.HasPrefix(pair, "GIT_CONFIG_")
 	})
-	out, err := cmd.Output()
+	out, err := bounded.Output(cmd, maxGitConfig)
 	if failed, ok := errors.AsType[*exec.ExitError](err); ok && len(failed.Stderr) > 0 {
 		return s, errors.New(text.Cut(strings.TrimSpace(string(failed.Stderr)), 300))
 	} else if err != nil {

@@ -5,9 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -31,8 +29,8 @@ func (Backend) Start(ctx context.Context, spec backend.Spec) (_ backend.Process,
 	if err := supported(spec.Manifest); err != nil {
 		return nil, err
 	}
-	if slices.ContainsFunc(slices.Concat(spec.Args, spec.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
-		return nil, fault.Usage("an argument or a variable holds a NUL byte").Fix("remove it: no program can be given one")
+	if err := spec.CheckWords(); err != nil {
+		return nil, err
 	}
 	s, err := takeGuest(spec.Manifest.User)
 	if err != nil {
