@@ -93,7 +93,7 @@ func newerInStore(content string) string {
 	return inStore.ReplaceAllStringFunc(content, func(entry string) string {
 		parts := inStore.FindStringSubmatch(entry)
 		value, _ := base64.StdEncoding.DecodeString(parts[2])
-		return parts[1] + base64.StdEncoding.EncodeToString([]byte(newer(string(value))))
+		return parts[1] + base64.StdEncoding.EncodeToString([]byte(strings.Replace(newer(string(value)), `"url":`, `"renamed":`, 1)))
 	})
 }
 

@@ -180,7 +180,7 @@ func TestOnlyTheVeryPackageMatches(t *testing.T) {
 			}
 		}
 	}
-	for _, variable := range []string{"npm_config_registry", "NPM_CONFIG_USERCONFIG"} {
+	for _, variable := range []string{"npm_config_registry", "NPM_CONFIG_USERCONFIG", "pnpm_config_registries", "pnpm_config__auth", "APPDATA"} {
 		m := compile(t, c, "env="+variable+"=x -- npx tavily-mcp")
 		if wantGranted(t, m, "none $"+variable); !strings.Contains(fmt.Sprint(catalog.Notices(m)), "does not apply, since") {
 			t.Errorf("%s: the person is told %q", variable, catalog.Notices(m))
