@@ -27,6 +27,7 @@ type authority struct {
 	resourceMeta, meta, tokenMeta object
 	answer                        url.Values
 	needScope                     string
+	outage                        http.HandlerFunc // answers in place of each JSON document
 	clients                       map[string]registration
 	codes, access, refresh        map[string]url.Values
 	refreshes                     int
@@ -67,6 +68,10 @@ func (a *authority) json(answer func(*http.Request) object) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
 		a.Lock()
 		defer a.Unlock()
+		if a.outage != nil {
+			a.outage(w, r)
+			return
+		}
 		body := answer(r)
 		if w.Header().Set("Content-Type", "application/json"); body["error"] != nil {
 			w.WriteHeader(http.StatusBadRequest)

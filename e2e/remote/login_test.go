@@ -116,6 +116,35 @@ func TestProcessesShareOneRefresh(t *testing.T) {
 	}
 }
 
+func TestAnOutageAsksForNoNewLogin(t *testing.T) {
+	a := newAuthority(t)
+	u := a.user(t)
+	login(t, u).Want(t, 0)
+	a.change(func() { clear(a.access) })
+	answer := func(status int, body string) http.HandlerFunc {
+		return func(w http.ResponseWriter, _ *http.Request) { http.Error(w, body, status) }
+	}
+	for name, outage := range map[string]http.HandlerFunc{
+		"a time-out":       answer(http.StatusRequestTimeout, ""),
+		"a rate limit":     answer(http.StatusTooManyRequests, `{"error":"invalid_request"}`),
+		"a crash":          answer(http.StatusInternalServerError, `{"error":"unknown"}`),
+		"a captive portal": answer(http.StatusOK, "<html>"),
+		"a firewall":       answer(http.StatusForbidden, "<html>"),
+		"maintenance":      answer(http.StatusBadRequest, `{"error":"temporarily_unavailable"}`),
+		"a hang-up":        func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+	} {
+		a.change(func() { a.outage = outage })
+		if r := echo(u).Want(t, 1); strings.Contains(r.Stderr, "to log in") {
+			t.Errorf("%s: %s", name, r.Stderr)
+		}
+	}
+	a.change(func() { a.outage = nil })
+	echo(u).Want(t, 0, echoed)
+
+	a.change(func() { a.outage = answer(http.StatusServiceUnavailable, "") })
+	login(t, u).Want(t, 1, "503", "try again")
+}
+
 func TestARegisteredClient(t *testing.T) {
 	a := newAuthority(t)
 	free, err := net.Listen("tcp", "127.0.0.1:0")

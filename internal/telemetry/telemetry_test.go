@@ -16,7 +16,7 @@ func TestABadTraceparentIsNone(t *testing.T) {
 	if !parseTraceparent(good).sampled || !parseTraceparent("01"+good[2:]+"-more").sampled {
 		t.Error("a good one was refused")
 	}
-	for _, bad := range []string{"", good[1:], good + "-more", "ff" + good[2:], strings.Replace(good, "a", "g", 1), good[:36] + strings.Repeat("0", 16) + "-01"} {
+	for _, bad := range []string{"", good[1:], strings.ToUpper(good), good + "-more", "ff" + good[2:], strings.Replace(good, "a", "g", 1), good[:36] + strings.Repeat("0", 16) + "-01"} {
 		if parseTraceparent(bad) != (spanContext{}) {
 			t.Errorf("%q was taken", bad)
 		}

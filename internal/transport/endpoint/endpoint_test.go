@@ -146,6 +146,9 @@ func TestAccess(t *testing.T) {
 		{200, []string{"Content-Type", "Application/JSON; charset=utf-8", "Accept", "*/*"}},
 		{415, []string{"Content-Type", "text/plain"}},
 		{406, []string{"Accept", "text/html"}},
+		{406, []string{"Accept", "application/json;q=0, text/event-stream; Q=0.000"}},
+		{406, []string{"Accept", "*/*, application/*;q=0, text/event-stream;q=0"}},
+		{200, []string{"Accept", "*/*;q=0, application/json;q=0.001"}},
 	} {
 		t.Log(c.headers)
 		s.post(initialize, c.headers...).want(c.status)
@@ -178,6 +181,7 @@ func TestBodies(t *testing.T) {
 	pretty := "{\r\n\"jsonrpc\":\"2.0\",\n\"id\":12345678901234567890,\"method\":\"m\",\"params\":{\n\n\"a\":\"x\\ny\"}}\n"
 	s.post(pretty, append(in, "Accept", header.EventStream)...).want(200, `data: {"jsonrpc":"2.0","id":12345678901234567890,"result":{  "a":"x\ny"}}`+"\n\n")
 	s.post(`[{"jsonrpc":"2.0","id":1,"method":"m","params":{}},{"id":2},{"jsonrpc":"2.0","method":"n"}]`, in...).want(200, `[{`, `"id":1,"result"`, `"id":2,"error"`)
+	s.post(pretty, append(in, "Accept", "application/json;q=0, */*")...).want(200, "data: ")
 	s.post(`{"jsonrpc":"2.0","method":"n"}`, in...).want(202)
 	s.post(`{"jsonrpc":`, in...).want(400, "-32700")
 	s.post(``).want(400, "-32700")

@@ -83,3 +83,16 @@ func TestAnnotations(t *testing.T) {
 		}
 	}
 }
+
+func TestRefreshReadsThePageAfterAnEmptyCursor(t *testing.T) {
+	var tools Tools
+	tools.Refresh(call("1"), func(list *wire.Message) *wire.Message {
+		if list.Get("params", "cursor") == nil {
+			return wire.NewResult(list.ID, wire.Value(`{"tools":[{"name":"other"}],"nextCursor":""}`))
+		}
+		return wire.NewResult(list.ID, wire.Value(`{"tools":[{"name":"t"}]}`))
+	})
+	if _, known := tools.Params(call("1")); !known {
+		t.Error("the second page was not read")
+	}
+}
