@@ -9,7 +9,6 @@ package exchange
 import (
 	"context"
 	"errors"
-	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/wire"
@@ -42,12 +41,20 @@ type Call struct {
 	*cancellation
 }
 
-// ErrCancelled is the outcome of a call that its caller gave up.
-var ErrCancelled = fault.New(fault.ExitFailed, "cancelled", "the request was cancelled")
-
 // New makes a call of the gateway's own. Params may be nil.
 func New(method string, params wire.Value, reply Reply) *Call {
-	return &Call{Request: wire.NewRequest("0", method, params), Reply: reply, cancellation: new(cancellation)}
+	return Of(wire.NewRequest("0", method, params), reply)
+}
+
+// Of makes a call of a request, tied to no other.
+func Of(request *wire.Message, reply Reply) *Call {
+	both := &struct {
+		call  Call
+		state cancellation
+	}{}
+	both.state.hooks = both.state.room[:0]
+	both.call = Call{Request: request, Reply: reply, cancellation: &both.state}
+	return &both.call
 }
 
 // Via returns the call as the next layer should see it. Cancelling either cancels both.
@@ -67,50 +74,6 @@ func (c *Call) Refuse(code int, message string) {
 
 // Unknown replies that there is no such method.
 func (c *Call) Unknown() { c.Refuse(wire.CodeMethodNotFound, "Method not found") }
-
-type cancellation struct {
-	mu    sync.Mutex
-	note  *wire.Message
-	hooks []func(*wire.Message)
-}
-
-// Cancel gives the call up, for a reason of the gateway's own.
-func (c *cancellation) Cancel(reason string) { c.cancel(cancelNote(reason)) }
-
-func cancelNote(reason string) *wire.Message {
-	return wire.NewNotification("notifications/cancelled", wire.Object(wire.Field("requestId", wire.Int(0)), wire.Field("reason", wire.String(reason))))
-}
-
-func (c *cancellation) cancel(note *wire.Message) {
-	c.mu.Lock()
-	hooks := c.hooks
-	c.note, c.hooks = note, nil
-	c.mu.Unlock()
-	for _, hook := range hooks {
-		hook(note)
-	}
-}
-
-// Cancelled reports whether the caller has given up.
-func (c *cancellation) Cancelled() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return c.note != nil
-}
-
-// OnCancel runs hook with the caller's notification when the call is cancelled,
-// which may be at once, or after the reply.
-func (c *cancellation) OnCancel(hook func(note *wire.Message)) {
-	c.mu.Lock()
-	note := c.note
-	if note == nil {
-		c.hooks = append(c.hooks, hook)
-	}
-	c.mu.Unlock()
-	if note != nil {
-		hook(note)
-	}
-}
 
 // Outcome is what a Reply is given.
 type Outcome struct {

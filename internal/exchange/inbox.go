@@ -25,7 +25,7 @@ func NewInbox(limit int) *Inbox { return &Inbox{limit: limit, open: map[wire.ID]
 // Accept makes a call of a request; send takes the response, unless the call is
 // cancelled. It returns nil if it has refused the request.
 func (in *Inbox) Accept(request *wire.Message, send func(*wire.Message)) *Call {
-	c := &Call{Request: request, cancellation: new(cancellation)}
+	c := Of(request, nil)
 	key := request.ID.Key()
 	c.Reply = func(response *wire.Message, err error) {
 		in.mu.Lock()

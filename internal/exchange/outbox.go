@@ -2,7 +2,6 @@ package exchange
 
 import (
 	"crypto/rand"
-	"maps"
 	"slices"
 	"strconv"
 	"sync"
@@ -20,6 +19,7 @@ type Outbox struct {
 	count  int
 	open   map[wire.ID]*sent
 	tokens map[wire.ID]*sent
+	newest *sent
 	closed error
 	timer  *time.Timer
 	wake   time.Time // when the timer fires; zero if it is not set
@@ -28,10 +28,11 @@ type Outbox struct {
 type sent struct {
 	call      *Call
 	id, token wire.ID
-	order     int
 	patience  time.Duration
 	deadline  time.Time
 	send      func(*wire.Message) error
+	// The open calls are linked in the order in which they were sent.
+	older, newer *sent
 }
 
 // Start sends a call. With a patience above zero, the call is cancelled and
@@ -120,7 +121,9 @@ func (o *Outbox) add(s *sent) (renamed bool, err error) {
 		o.prefix = "bulkhead-" + rand.Text()[:8] + "-"
 	}
 	o.count++
-	s.order = o.count
+	if s.older, o.newest = o.newest, s; s.older != nil {
+		s.older.newer = s
+	}
 	if renamed = !s.call.Verbatim || o.open[s.id.Key()] != nil; renamed {
 		s.id = wire.StringID(o.prefix + strconv.Itoa(o.count))
 		if s.token != "" {
@@ -146,6 +149,15 @@ func (o *Outbox) remove(s *sent) bool {
 	if o.tokens[s.token.Key()] == s {
 		delete(o.tokens, s.token.Key())
 	}
+	if s.older != nil {
+		s.older.newer = s.newer
+	}
+	if s.newer != nil {
+		s.newer.older = s.older
+	} else {
+		o.newest = s.older
+	}
+	s.older, s.newer = nil, nil
 	return true
 }
 
@@ -200,32 +212,34 @@ func (o *Outbox) Progress(m *wire.Message) bool {
 func (o *Outbox) Extend(c *Call) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	for _, s := range o.open {
+	for s := o.newest; s != nil; s = s.older {
 		if s.call == c {
 			o.extend(s)
+			return
 		}
 	}
 }
 
-// Open lists the open calls, oldest first, without subscriptions.
-func (o *Outbox) Open() []*Call {
-	var calls []*Call
-	for _, s := range o.all() {
-		if !s.call.Request.Listens() {
-			calls = append(calls, s.call)
-		}
-	}
-	return calls
-}
-
-func (o *Outbox) all() []*sent {
+// Newest returns the last open call that fits, or nil, and whether it is the only
+// one. Subscriptions don't count. Fits runs under the outbox's lock.
+func (o *Outbox) Newest(fits func(*Call) bool) (c *Call, only bool) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	return slices.SortedFunc(maps.Values(o.open), func(a, b *sent) int { return a.order - b.order })
+	for s := o.newest; s != nil; s = s.older {
+		switch {
+		case s.call.Request.Listens() || !fits(s.call):
+		case c != nil:
+			return c, false
+		default:
+			c = s.call
+		}
+	}
+	return c, c != nil
 }
 
-// Close fails the open calls, and all later ones, with err.
+// Close fails the open calls, oldest first, and all later ones, with err.
 func (o *Outbox) Close(err error) {
+	var open []*sent
 	o.mu.Lock()
 	if o.closed == nil {
 		o.closed = err
@@ -233,8 +247,11 @@ func (o *Outbox) Close(err error) {
 	if o.timer != nil {
 		o.timer.Stop()
 	}
+	for s := o.newest; s != nil; s = s.older {
+		open = append(open, s)
+	}
 	o.mu.Unlock()
-	for _, s := range o.all() {
+	for _, s := range slices.Backward(open) {
 		if o.remove(s) {
 			s.call.Reply(nil, err)
 		}

@@ -108,22 +108,25 @@ func (t trackedHub) Close() {
 // called from one goroutine. A gateway from One keeps its server's name.
 func (g *Gateway) Update(manifests []*manifest.Manifest) {
 	defer g.host.Changed()
-	old := g.all()
+	old := map[string]*instance.Server{}
+	for _, s := range g.all() {
+		old[s.Name] = s
+	}
 	var servers []*instance.Server
 	for _, m := range manifests {
-		i := slices.IndexFunc(old, func(s *instance.Server) bool { return s.Name == m.Name })
-		if i < 0 {
+		s := old[m.Name]
+		if s == nil {
 			servers = append(servers, instance.NewServer(g.host, m))
 			continue
 		}
-		servers = append(servers, old[i])
-		switch old[i].Update(m) {
+		servers = append(servers, s)
+		switch s.Update(m) {
 		case manifest.ToolsOnly:
-			old[i].Say("its tool rules have changed")
+			s.Say("its tool rules have changed")
 		case manifest.NetworkOnly:
-			old[i].Say("its network rules have changed")
+			s.Say("its network rules have changed")
 		case manifest.Different:
-			old[i].Say("its entry has changed, so it restarts if it is running")
+			s.Say("its entry has changed, so it restarts if it is running")
 		}
 	}
 	g.mu.Lock()

@@ -30,9 +30,24 @@ func (e *serverError) Error() string {
 	return e.host + " answered " + text.Line(text.Cut(words, 300))
 }
 
-// final reports whether asking again would get the same answer.
+// final reports a refusal in the words of RFC 6749, which asking again would not
+// change. Any other answer may be a proxy's, or a passing fault.
 func (e *serverError) final() bool {
-	return e.status < http.StatusInternalServerError && e.status != http.StatusTooManyRequests
+	return e.Code != "" && e.Code != "server_error" && e.status < http.StatusInternalServerError
+}
+
+// busy reports an answer that says nothing of what was asked.
+func (e *serverError) busy() bool {
+	switch e.status {
+	case http.StatusRequestTimeout, http.StatusTooManyRequests, http.StatusBadGateway, http.StatusServiceUnavailable, http.StatusGatewayTimeout:
+		return true
+	}
+	return e.Code == "temporarily_unavailable"
+}
+
+// unavailable hides e's type, so that nobody takes it for a refusal or a missing document.
+func unavailable(e *serverError) *fault.Error {
+	return fault.New(fault.ExitFailed, "login_unavailable", "%s", e.Error()).Fix("try again later")
 }
 
 // fetch decodes a JSON answer into result. With a body, it is a POST.
@@ -60,6 +75,9 @@ func (a *Account) fetch(ctx context.Context, address string, h http.Header, body
 	refusal := &serverError{host: u.Host, status: resp.StatusCode}
 	_ = json.Unmarshal(data, refusal) // the status is enough
 	refusal.Code, refusal.Description = a.site.Mask(refusal.Code), a.site.Mask(refusal.Description)
+	if refusal.busy() {
+		return unavailable(refusal)
+	}
 	// Some servers send their errors with status 200.
 	if resp.StatusCode/100 != 2 || refusal.Code != "" {
 		return refusal

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -38,7 +39,10 @@ func (a *Account) exchange(ctx context.Context, g grant, fields map[string]strin
 	}
 	// The wall clock, since the monotonic one stops while a laptop sleeps.
 	asked := time.Now().Round(0)
-	if err := a.fetch(ctx, g.TokenEndpoint, h, []byte(form.Encode()), &answer); err != nil {
+	err := a.fetch(ctx, g.TokenEndpoint, h, []byte(form.Encode()), &answer)
+	if unclear, ok := errors.AsType[*serverError](err); ok && !unclear.final() {
+		return g, unavailable(unclear).Fix("try again later, and log in again if it lasts")
+	} else if err != nil {
 		return g, err
 	}
 	if answer.AccessToken == "" || strings.ContainsFunc(answer.AccessToken, func(r rune) bool { return r < ' ' || r > '~' }) ||

@@ -28,6 +28,7 @@ const (
 	fetchGap     = time.Second
 	fetchTimeout = 10 * time.Second
 	maxDocument  = 1 << 20
+	// maxKeys bounds the signature checks for one token.
 	maxKeys      = 100
 	leastRSABits = 2048
 )
@@ -70,13 +71,18 @@ func newKeys(s Settings, notify func(string)) (*keys, error) {
 	return &keys{issuer: s.Issuer, client: client, notify: notify}, nil
 }
 
-// try succeeds if some key of the issuer's signed the token.
-func (k *keys) try(ctx context.Context, signed func(jose.JSONWebKey) bool) error {
+var (
+	errUnsigned  = errors.New("no key of the issuer has signed the token")
+	errAmbiguous = fmt.Errorf("more than %d keys of the issuer could have signed the token: its kid must name one", maxKeys)
+)
+
+// try succeeds if some key of the issuer's signed the token that has this header.
+func (k *keys) try(ctx context.Context, header jose.Header, signed func(jose.JSONWebKey) bool) error {
 	set, age, _ := k.current()
 	if age > stale {
 		k.refresh()
 	}
-	if slices.ContainsFunc(set, signed) {
+	if tryEach(set, header, signed) == nil {
 		return nil
 	}
 	select {
@@ -84,13 +90,28 @@ func (k *keys) try(ctx context.Context, signed func(jose.JSONWebKey) bool) error
 	case <-ctx.Done():
 		return ErrUnavailable
 	}
-	switch set, _, failing := k.current(); {
-	case slices.ContainsFunc(set, signed):
-		return nil
-	case failing:
+	set, _, failing := k.current()
+	err := tryEach(set, header, signed)
+	if err != nil && failing {
 		return ErrUnavailable
 	}
-	return errors.New("no key of the issuer has signed the token")
+	return err
+}
+
+func tryEach(set []jose.JSONWebKey, header jose.Header, signed func(jose.JSONWebKey) bool) error {
+	var fitting []jose.JSONWebKey
+	for _, key := range set {
+		if (header.KeyID == "" || header.KeyID == key.KeyID) && (key.Algorithm == "" || key.Algorithm == header.Algorithm) {
+			fitting = append(fitting, key)
+		}
+	}
+	switch {
+	case len(fitting) > maxKeys:
+		return errAmbiguous
+	case !slices.ContainsFunc(fitting, signed):
+		return errUnsigned
+	}
+	return nil
 }
 
 func (k *keys) current() (set []jose.JSONWebKey, age time.Duration, failing bool) {
@@ -139,7 +160,7 @@ func (k *keys) fetch() ([]jose.JSONWebKey, error) {
 		return nil, err
 	}
 	var set []jose.JSONWebKey
-	for _, raw := range document.Keys[:min(len(document.Keys), maxKeys)] {
+	for _, raw := range document.Keys {
 		// A kind of key that is unknown here doesn't spoil the others.
 		var key jose.JSONWebKey
 		if key.UnmarshalJSON(raw) != nil || !key.IsPublic() || key.Use != "" && key.Use != "sig" {

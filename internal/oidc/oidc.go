@@ -77,11 +77,7 @@ func (v *Verifier) Verify(ctx context.Context, token string) (User, error) {
 	}
 	var standard jwt.Claims
 	var all claims
-	header := parsed.Headers[0]
-	err = v.keys.try(ctx, func(key jose.JSONWebKey) bool {
-		return (header.KeyID == "" || header.KeyID == key.KeyID) && (key.Algorithm == "" || key.Algorithm == header.Algorithm) &&
-			parsed.Claims(key.Key, &standard, &all) == nil
-	})
+	err = v.keys.try(ctx, parsed.Headers[0], func(key jose.JSONWebKey) bool { return parsed.Claims(key.Key, &standard, &all) == nil })
 	user := User{Groups: all.list(v.settings.GroupsClaim), Expires: standard.Expiry.Time()}
 	user.Subject, _ = all.get(v.settings.SubjectClaim).(string)
 	switch now := time.Now(); {

@@ -89,8 +89,9 @@ func parseTraceparent(s string) spanContext {
 	if len(parts) < 4 || len(parts[0]) != 2 || len(parts[1]) != 32 || len(parts[2]) != 16 || len(parts[3]) != 2 {
 		return spanContext{}
 	}
-	raw, err := hex.DecodeString(strings.Join(parts[:4], ""))
-	if err != nil || raw[0] == 0xff || raw[0] == 0 && len(parts) > 4 {
+	digits := strings.Join(parts[:4], "")
+	raw, err := hex.DecodeString(digits)
+	if err != nil || digits != strings.ToLower(digits) || raw[0] == 0xff || raw[0] == 0 && len(parts) > 4 {
 		return spanContext{}
 	}
 	c := spanContext{[16]byte(raw[1:17]), [8]byte(raw[17:25]), raw[25]&1 == 1}

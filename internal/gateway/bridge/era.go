@@ -4,26 +4,29 @@ package bridge
 
 import (
 	"slices"
+	"sync"
 
-	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/version"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
-// Tasks work differently in each era, so neither side is told that the other has them.
-const tasksExtension = "io.modelcontextprotocol/tasks"
+// TasksExtension is the modern era's name for tasks among the capabilities.
+const TasksExtension = "io.modelcontextprotocol/tasks"
 
+// withoutTasks keeps either era from being told that the other has tasks, since they work differently.
 func withoutTasks(capabilities wire.Value) wire.Value {
 	if !capabilities.IsObject() {
 		return wire.Object()
 	}
-	return capabilities.With(nil, "tasks").With(nil, "extensions", tasksExtension)
+	return capabilities.With(nil, "tasks").With(nil, "extensions", TasksExtension)
 }
 
 // Self is Bulkhead's own name and version.
-func Self() wire.Value {
-	return wire.Object(wire.Field("name", wire.String("bulkhead")), wire.Field("version", wire.String(version.String())))
-}
+func Self() wire.Value { return self() }
+
+var self = sync.OnceValue(func() wire.Value {
+	return slices.Clip(wire.Object(wire.Field("name", wire.String("bulkhead")), wire.Field("version", wire.String(version.String()))))
+})
 
 // Meta is the _meta of a request made for the client that sent m, which is an
 // initialize or any modern request.
@@ -40,6 +43,16 @@ func Meta(m *wire.Message) wire.Value {
 		wire.Field(wire.MetaClientInfo, info),
 		wire.Field(wire.MetaCapabilities, capabilities),
 	)
+}
+
+// withoutEraKeys returns a request's _meta, less what stands for a handshake.
+func withoutEraKeys(request *wire.Message) (meta []wire.Member) {
+	for key, value := range request.Get("params", "_meta").Members() {
+		if key != wire.MetaVersion && key != wire.MetaCapabilities && key != wire.MetaClientInfo && key != wire.MetaLogLevel {
+			meta = append(meta, wire.Field(key, value))
+		}
+	}
+	return meta
 }
 
 // Discover is the server/discover request of the client that sent m.
@@ -97,57 +110,6 @@ func supportedVersions() wire.Value {
 		versions = append(versions, wire.String(v))
 	}
 	return wire.Array(versions...)
-}
-
-// Current reports whether a modern request is complete, and of the revision that Bulkhead speaks.
-func Current(m *wire.Message) bool {
-	return m.Meta(wire.MetaVersion).Text() == wire.LatestModern && m.Meta(wire.MetaCapabilities).IsObject()
-}
-
-// Admit holds a modern request to the rules of its era, as a server must. It
-// returns false if it has refused the call.
-func Admit(c *exchange.Call) bool {
-	requested := c.Request.Meta(wire.MetaVersion)
-	switch method := c.Request.Method; {
-	case requested.Text() == "" || !c.Request.Meta(wire.MetaCapabilities).IsObject():
-		c.Refuse(wire.CodeInvalidParams, "_meta needs "+wire.MetaVersion+" and "+wire.MetaCapabilities)
-	case requested.Text() != wire.LatestModern:
-		c.Reply(wire.NewError(c.Request.ID, wire.CodeUnsupportedVersion, "Unsupported protocol version",
-			wire.Object(wire.Field("supported", supportedVersions()), wire.Field("requested", requested))), nil)
-	case method == "initialize", method == "ping", method == "logging/setLevel", method == "resources/subscribe", method == "resources/unsubscribe":
-		c.Unknown()
-	default:
-		return true
-	}
-	return false
-}
-
-// modernize adds to a response what the modern era requires of it.
-func modernize(request, response *wire.Message, serverInfo wire.Value) *wire.Message {
-	switch response.ErrorCode() {
-	case wire.CodeResourceNotFound:
-		return response.With(wire.Int(wire.CodeInvalidParams), "error", "code")
-	case codeURLRequired:
-		response = askForPages(request, response)
-	}
-	if !response.Get("result").IsObject() {
-		return response
-	}
-	add := func(value wire.Value, path ...string) {
-		if response.Get(path...) == nil {
-			response = response.With(value, path...)
-		}
-	}
-	add(wire.String("complete"), "result", "resultType")
-	add(serverInfo, "result", "_meta", wire.MetaServerInfo)
-	switch request.Method {
-	case "server/discover", "tools/list", "prompts/list", "resources/list", "resources/templates/list", "resources/read":
-		if response.Get("result", "resultType").Text() == "complete" {
-			add(wire.Int(0), "result", "ttlMs")
-			add(wire.String("private"), "result", "cacheScope")
-		}
-	}
-	return response
 }
 
 // Severity ranks a log level, from 0 for debug. It is -1 for no level.

@@ -46,8 +46,7 @@ type ask struct {
 
 func (b *LegacyServer) begin(c *exchange.Call) {
 	f := &flight{b: b, first: c.Request}
-	f.inner = exchange.New(c.Request.Method, nil, f.finish)
-	f.inner.Request = withoutEra(c.Request)
+	f.inner = exchange.Of(withoutEra(c.Request), f.finish)
 	if c.Back != nil {
 		f.inner.Back = f
 	}

@@ -81,16 +81,6 @@ func (b *LegacyServer) Call(c *exchange.Call) {
 	}
 }
 
-// Modernized returns the call with its response completed as the modern era requires.
-func Modernized(c *exchange.Call, serverInfo wire.Value) *exchange.Call {
-	return c.Via(c.Request, func(response *wire.Message, err error) {
-		if err == nil {
-			response = modernize(c.Request, response, serverInfo)
-		}
-		c.Reply(response, err)
-	})
-}
-
 // lowerLevel has the server log all that any request wanted. Each call is then given its share.
 func (b *LegacyServer) lowerLevel(level wire.Value) {
 	severity := Severity(level)
@@ -140,9 +130,5 @@ func (b *LegacyServer) Outlet() exchange.Peer {
 
 // withoutEra removes what only a modern server would understand.
 func withoutEra(request *wire.Message) *wire.Message {
-	meta := request.Get("params", "_meta")
-	for _, key := range []string{wire.MetaVersion, wire.MetaCapabilities, wire.MetaClientInfo, wire.MetaLogLevel} {
-		meta = meta.With(nil, key)
-	}
-	return request.With(meta, "params", "_meta").With(nil, "params", "inputResponses").With(nil, "params", "task")
+	return request.With(wire.Object(withoutEraKeys(request)...), "params", "_meta").With(nil, "params", "inputResponses").With(nil, "params", "task")
 }

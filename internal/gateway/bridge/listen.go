@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/exchange"
@@ -23,54 +24,6 @@ func changes(capabilities wire.Value) wire.Value {
 		}
 	}
 	return filter
-}
-
-// listenCall makes a subscriptions/listen that lasts until ctx ends. Event gets
-// its events as a legacy server would send them.
-func listenCall(ctx context.Context, meta, filter wire.Value, event func(*wire.Message), agreed func(wire.Value), reply exchange.Reply) *exchange.Call {
-	c := exchange.New("subscriptions/listen", wire.Object(wire.Field("_meta", meta), wire.Field("notifications", filter)), reply)
-	c.Back = exchange.Funcs{OnNotify: func(m *wire.Message) {
-		if m.Method == Acknowledged {
-			agreed(m.Get("params", "notifications"))
-		} else {
-			event(m.With(nil, "params", "_meta", wire.MetaSubscription))
-		}
-	}}
-	context.AfterFunc(ctx, func() { c.Cancel("no longer needed") })
-	return c
-}
-
-// FollowChanges hands a modern server's list changes to event, until ctx ends.
-func FollowChanges(ctx context.Context, server exchange.Peer, meta, capabilities wire.Value, event func(*wire.Message)) {
-	if filter := changes(capabilities); string(filter) != "{}" {
-		server.Call(listenCall(ctx, meta, filter, event, func(wire.Value) {}, func(*wire.Message, error) {}))
-	}
-}
-
-// Subscribe hands a modern server's events for one resource or task to event,
-// until ctx ends. Key is its place in a filter. It returns once the server has agreed.
-func Subscribe(ctx context.Context, server exchange.Peer, meta wire.Value, key, name string, event func(*wire.Message)) error {
-	reply, ended := exchange.Await()
-	agreed := make(chan wire.Value, 1)
-	c := listenCall(ctx, meta, wire.Object(wire.Field(key, wire.Array(wire.String(name)))), event, func(filter wire.Value) {
-		select {
-		case agreed <- filter:
-		default:
-		}
-	}, reply)
-	server.Call(c)
-	select {
-	case filter := <-agreed:
-		for range filter.Get(key).Items() {
-			return nil
-		}
-		c.Cancel("nothing to listen to")
-	case outcome := <-ended:
-		if _, err := outcome.Result(); err != nil {
-			return err
-		}
-	}
-	return fmt.Errorf("the server does not report changes to %.200q", name)
 }
 
 // Listeners serves subscriptions/listen on behalf of servers that don't.
@@ -105,7 +58,10 @@ func (l *Listeners) Serve(ctx context.Context, c *exchange.Call, capabilities wi
 	ctx, cancel := context.WithCancelCause(ctx)
 	c.OnCancel(func(*wire.Message) { cancel(exchange.ErrCancelled) })
 	event := func(m *wire.Message) {
-		if l.snapshot()[c] != nil {
+		l.mu.Lock()
+		open := l.open[c] != nil
+		l.mu.Unlock()
+		if open {
 			deliver(c, m)
 		}
 	}
@@ -115,10 +71,14 @@ func (l *Listeners) Serve(ctx context.Context, c *exchange.Call, capabilities wi
 			if value.True() && changes(capabilities).Get(key).True() {
 				agreed = agreed.With(value, key)
 			}
+			var followed []wire.Value
 			for name := range value.Items() {
 				if follow[key] != nil && follow[key](ctx, name.Text(), event) {
-					agreed = agreed.With(agreed.Get(key).Append(name), key)
+					followed = append(followed, name)
 				}
+			}
+			if followed != nil {
+				agreed = agreed.With(wire.Array(followed...), key)
 			}
 		}
 		// A server that died meanwhile has refused nothing.
@@ -151,17 +111,14 @@ func deliver(c *exchange.Call, m *wire.Message) {
 
 // Publish hands a legacy notification to the subscriptions that asked for it.
 func (l *Listeners) Publish(m *wire.Message) {
-	for c, filter := range l.snapshot() {
+	l.mu.Lock()
+	open := maps.Clone(l.open)
+	l.mu.Unlock()
+	for c, filter := range open {
 		if wants(filter, m) {
 			deliver(c, m)
 		}
 	}
-}
-
-func (l *Listeners) snapshot() map[*exchange.Call]wire.Value {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return maps.Clone(l.open)
 }
 
 func wants(filter wire.Value, m *wire.Message) bool {
@@ -174,7 +131,18 @@ func wants(filter wire.Value, m *wire.Message) bool {
 		return filter.Get("resourcesListChanged").True()
 	case "notifications/resources/updated":
 		uri := m.Get("params", "uri").Text()
-		return slices.ContainsFunc(slices.Collect(filter.Get("resourceSubscriptions").Items()), func(v wire.Value) bool { return v.Text() == uri })
+		for subscribed := range filter.Get("resourceSubscriptions").Items() {
+			if _, ok := PartOf(subscribed.Text(), uri); ok {
+				return true
+			}
+		}
 	}
 	return false
+}
+
+// PartOf reports whether uri is a resource or lies within it, as that of an update may. Rest is what it adds.
+func PartOf(resource, uri string) (rest string, ok bool) {
+	const joints = "/:?#"
+	rest, ok = strings.CutPrefix(uri, resource)
+	return rest, ok && resource != "" && (rest == "" || strings.ContainsAny(resource[len(resource)-1:]+rest[:1], joints))
 }

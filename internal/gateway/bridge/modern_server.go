@@ -29,7 +29,7 @@ type ModernServer struct {
 
 	listen        sync.Once
 	mu            sync.Mutex
-	level         wire.Value
+	stamped       wire.Value // meta with the log level
 	subscriptions map[string]context.CancelFunc
 }
 
@@ -46,8 +46,8 @@ func NewModernServer(ctx context.Context, server, client exchange.Peer, initiali
 		Greeting: id.InitializeResult(initialize), subscriptions: map[string]context.CancelFunc{},
 	}
 	// A legacy client gets log messages without asking.
-	if id.Capabilities.Get("logging").Present() {
-		b.level = wire.String("info")
+	if b.stamped = b.meta; id.Capabilities.Get("logging").Present() {
+		b.stamped = b.meta.With(wire.String("info"), wire.MetaLogLevel)
 	}
 	return b
 }
@@ -82,7 +82,7 @@ func (b *ModernServer) setLevel(c *exchange.Call) {
 		return
 	}
 	b.mu.Lock()
-	b.level = level
+	b.stamped = b.meta.With(level, wire.MetaLogLevel)
 	b.mu.Unlock()
 	c.Answer(wire.Object())
 }
@@ -117,22 +117,30 @@ func (b *ModernServer) subscribe(c *exchange.Call) {
 
 // stamp gives a request the _meta that replaces the handshake.
 func (b *ModernServer) stamp(request *wire.Message) *wire.Message {
-	meta := request.Get("params", "_meta")
-	for key, value := range b.meta.Members() {
-		meta = meta.With(value, key)
-	}
 	b.mu.Lock()
-	meta = meta.With(b.level, wire.MetaLogLevel)
+	meta := b.stamped
 	b.mu.Unlock()
+	if theirs := withoutEraKeys(request); theirs != nil {
+		for key, value := range meta.Members() {
+			theirs = append(theirs, wire.Field(key, value))
+		}
+		meta = wire.Object(theirs...)
+	}
 	return request.With(meta, "params", "_meta")
 }
 
 // round sends a request, and again with the client's input for as long as the server asks.
 func (b *ModernServer) round(c *exchange.Call, request *wire.Message, n int) {
 	next := c.Via(request, func(response *wire.Message, err error) {
-		switch {
-		case err != nil || response.Get("result", "resultType").Text() != "input_required":
-			c.Reply(response, err)
+		if err != nil {
+			c.Reply(nil, err)
+			return
+		}
+		switch kind := response.Get("result", "resultType").Text(); {
+		case kind == "" || kind == "complete":
+			c.Reply(response, nil)
+		case kind != "input_required":
+			c.Reply(nil, fmt.Errorf("the server gave a result of the type %.64q, which this client can't take", kind))
 		case n == maxRounds:
 			c.Reply(nil, fmt.Errorf("the server asked for input more than %d times in one request", maxRounds))
 		default:

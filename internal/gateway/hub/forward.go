@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/exchange"
+	"github.com/bulkhead/bulkhead/internal/gateway/bridge"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
@@ -44,7 +45,9 @@ func (m *member) forward(c *exchange.Call, request *wire.Message) {
 	next := c.Via(m.inward(request, "params"), func(response *wire.Message, err error) {
 		if err == nil && !response.Failed() {
 			m.noteLinks(response)
-			response = m.taskResult(request, m.outward(response, "result"))
+			if response = m.taskResult(request, m.outward(response, "result")); !request.Modern() {
+				response = bridge.LegacyOutput(response)
+			}
 		}
 		c.Reply(response, err)
 	})

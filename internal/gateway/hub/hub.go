@@ -43,6 +43,7 @@ type Hub struct {
 	hello   *wire.Message // set by the first request
 	servers []*instance.Server
 	members []*member
+	named   map[string]*member // the members by prefix
 	level   *wire.Message
 	listed  [kinds]bool
 	links   map[string]*member // the URIs in tools' results
@@ -93,61 +94,6 @@ func (h *Hub) beReady() {
 	}
 }
 
-// Update makes these the servers.
-func (h *Hub) Update(servers []*instance.Server) {
-	h.mu.Lock()
-	h.servers = servers
-	var changed [kinds]bool
-	if h.hello != nil {
-		changed = h.arrange()
-	}
-	h.mu.Unlock()
-	for k := range kinds {
-		if changed[k] {
-			h.announce(k)
-		}
-	}
-}
-
-// arrange gives each server a member, and reports which lists that changes.
-// The caller holds the lock.
-func (h *Hub) arrange() (changed [kinds]bool) {
-	if h.ctx.Err() != nil {
-		return changed
-	}
-	touch := func(m *member) {
-		for k := range kinds {
-			changed[k] = changed[k] || len(m.lists[k].items) > 0
-		}
-	}
-	var members []*member
-	for _, s := range h.servers {
-		i := slices.IndexFunc(h.members, func(m *member) bool { return m.server == s })
-		if i < 0 {
-			members = append(members, h.newMember(s))
-		} else {
-			members = append(members, h.members[i])
-		}
-		m := members[len(members)-1]
-		if key := recordKey(s.Manifest(), h.hello); key != m.key {
-			touch(m)
-			m.recall(key)
-			touch(m)
-			// A client that has its list already will be told of a new server.
-			m.expected = m.expected && (i >= 0 || !h.listed[tools])
-		}
-	}
-	for _, m := range h.members {
-		if !slices.Contains(members, m) {
-			touch(m)
-			h.leaving.Go(m.instance.Close)
-		}
-	}
-	h.members = members
-	h.signal()
-	return changed
-}
-
 func (h *Hub) all() []*member {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -161,7 +107,7 @@ func (h *Hub) Close() {
 	for _, m := range h.members {
 		h.leaving.Go(m.instance.Close)
 	}
-	h.members = nil
+	h.members, h.named = nil, nil
 	h.mu.Unlock()
 	h.leaving.Wait()
 }
@@ -193,7 +139,7 @@ func (h *Hub) Call(c *exchange.Call) {
 	case method == "server/discover" && modern:
 		go func() { c.Answer(h.identity(true).DiscoverResult()) }()
 	case m.Listens() && modern:
-		h.listeners.Serve(h.ctx, c, capabilities, map[string]bridge.Follow{"resourceSubscriptions": h.followResource, "taskIds": h.followTask})
+		h.listen(c)
 	case method == "logging/setLevel":
 		h.setLevel(c)
 	case guard.Covers(m):
@@ -233,6 +179,17 @@ func (h *Hub) Notify(m *wire.Message) {
 	}
 }
 
+func (h *Hub) listen(c *exchange.Call) {
+	if !c.Request.Meta(wire.MetaCapabilities).Get("extensions", bridge.TasksExtension).Present() {
+		for range c.Request.Get("params", "notifications", "taskIds").Items() {
+			c.Reply(wire.NewError(c.Request.ID, wire.CodeMissingCapability, "Missing required client capability",
+				wire.Value(nil).With(wire.Object(), "requiredCapabilities", "extensions", bridge.TasksExtension)), nil)
+			return
+		}
+	}
+	h.listeners.Serve(h.ctx, c, capabilities, map[string]bridge.Follow{"resourceSubscriptions": h.followResource, "taskIds": h.followTask})
+}
+
 func (h *Hub) setLevel(c *exchange.Call) {
 	if bridge.Severity(c.Request.Get("params", "level")) < 0 {
 		c.Refuse(wire.CodeInvalidParams, "there is no such log level")
@@ -255,32 +212,4 @@ func (h *Hub) tell(m *wire.Message) {
 	default:
 		h.listeners.Publish(m)
 	}
-}
-
-// capabilities are offered whatever the servers are, since an edit may add any.
-var capabilities = wire.Value(`{"tools":{"listChanged":true},"prompts":{"listChanged":true},"resources":{"subscribe":true,"listChanged":true},"completions":{},"logging":{}}`)
-
-// identity joins the servers' instructions and extensions.
-func (h *Hub) identity(modern bool) bridge.Identity {
-	h.await(func(m *member) bool { return m.greeting != nil })
-	id := bridge.Identity{Info: bridge.Self(), Capabilities: capabilities}
-	var instructions []string
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	for _, m := range h.members {
-		if text := m.greeting.Get("instructions").Text(); text != "" {
-			instructions = append(instructions, "# "+m.server.Name+" (the tools and prompts named "+m.prefix+"__*)\n\n"+text)
-		}
-		theirs := m.greeting.Get("capabilities")
-		for name, settings := range theirs.Get("extensions").Members() {
-			id.Capabilities = id.Capabilities.With(settings, "extensions", name)
-		}
-		if !modern && theirs.Get("tasks").Present() {
-			id.Capabilities = id.Capabilities.With(wire.Value(`{"list":{},"cancel":{},"requests":{"tools":{"call":{}}}}`), "tasks")
-		}
-	}
-	if instructions != nil {
-		id.Instructions = wire.String(strings.Join(instructions, "\n\n"))
-	}
-	return id
 }

@@ -8,16 +8,17 @@ import (
 )
 
 func TestTemplatesThatCouldFitTheSameURINameTheirServer(t *testing.T) {
-	list := func(uris ...string) (items []wire.Value) {
+	of := func(uris ...string) list {
+		var items []wire.Value
 		for _, uri := range uris {
 			items = append(items, wire.Object(wire.Field("uriTemplate", wire.String(uri))))
 		}
-		return items
+		return newList(templates, items)
 	}
 	var got []string
-	for _, item := range merge(templates, []*member{{prefix: "a"}, {prefix: "b"}}, [][]wire.Value{
-		list("file:///{path}", "file:///etc/{name}", "db://{table}", "item://a/{id}", "item://a/x/{id}"),
-		list("file:///logs/{name}", "db://{t}", "item://b/{id}"),
+	for _, item := range merge(templates, []*member{{prefix: "a"}, {prefix: "b"}}, []list{
+		of("file:///{path}", "file:///etc/{name}", "db://{table}", "item://a/{id}", "item://a/x/{id}"),
+		of("file:///logs/{name}", "db://{t}", "item://b/{id}"),
 	}) {
 		got = append(got, item.Get("uriTemplate").Text())
 	}

@@ -42,7 +42,19 @@ type member struct {
 // list is a server's items, under their own names.
 type list struct {
 	items         []wire.Value
+	names         []string // of the items
 	known, failed bool
+}
+
+// newList leaves out the items that have no name.
+func newList(k kind, items []wire.Value) list {
+	l := list{known: true}
+	for _, item := range items {
+		if name := item.Get(catalog[k].name).Text(); name != "" {
+			l.items, l.names = append(l.items, item), append(l.names, name)
+		}
+	}
+	return l
 }
 
 // process is one run of a member's server.
@@ -76,28 +88,6 @@ func (h *Hub) newMember(s *instance.Server) *member {
 		m.instance.SetLevel(h.level)
 	}
 	return m
-}
-
-// recall takes up the record under key, and starts the server if that won't do.
-// The caller holds the lock.
-func (m *member) recall(key string) {
-	r, fresh := m.h.opts.Records.load(m.server.Name, key)
-	if r.Greeting != nil && r.Stamp != m.server.Guard().Stamp() {
-		r, fresh = record{}, false
-	}
-	m.key, m.greeting, m.lists = key, r.Greeting, [kinds]list{}
-	for k := range kinds {
-		m.lists[k].items, m.lists[k].known = r.Lists[catalog[k].key]
-	}
-	if m.expected = m.greeting == nil && !r.Slow; m.expected {
-		m.h.began = time.Now()
-	}
-	if m.greeting != nil || m.expected && !m.h.learnt.IsZero() {
-		m.h.learnt = time.Now()
-	}
-	if !fresh || slices.ContainsFunc(m.lists[:], func(l list) bool { return !l.known }) {
-		m.instance.Start()
-	}
 }
 
 func (m *member) failed(error) {
@@ -212,16 +202,14 @@ func (m *member) settle(p *process, k kind) {
 // store reports whether the client may hold another version of the list.
 func (m *member) store(p *process, k kind, items []wire.Value) (changed bool) {
 	h := m.h
-	items = slices.DeleteFunc(items, func(item wire.Value) bool {
-		return item.Get(catalog[k].name).Text() == "" || item.CheckCase(catalog[k].name) != nil
-	})
+	l := newList(k, slices.DeleteFunc(items, func(item wire.Value) bool { return item.CheckCase(catalog[k].name) != nil }))
 	h.mu.Lock()
 	if m.process != p || p.key != m.key {
 		h.mu.Unlock()
 		return false
 	}
-	changed = !slices.EqualFunc(m.lists[k].items, items, func(a, b wire.Value) bool { return bytes.Equal(a, b) })
-	m.lists[k] = list{items: items, known: true}
+	changed = !slices.EqualFunc(m.lists[k].items, l.items, func(a, b wire.Value) bool { return bytes.Equal(a, b) })
+	m.lists[k] = l
 	p.read[k] = true
 	m.keep(p)
 	changed = changed && h.listed[k] || p.used

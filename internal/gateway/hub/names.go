@@ -3,7 +3,6 @@ package hub
 import (
 	"crypto/sha256"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/exchange"
@@ -74,11 +73,9 @@ func (h *Hub) split(name string) (m *member, rest string) {
 }
 
 func (h *Hub) member(prefix string) *member {
-	members := h.all()
-	if i := slices.IndexFunc(members, func(m *member) bool { return m.prefix == prefix }); i >= 0 {
-		return members[i]
-	}
-	return nil
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.named[prefix]
 }
 
 // callNamed forwards a request for the tool or prompt that is named at path. The
@@ -87,7 +84,7 @@ func (h *Hub) callNamed(c *exchange.Call, k kind, path ...string) {
 	name := c.Request.Get(path...).Text()
 	m, own := h.split(name)
 	if m == nil {
-		f := fault.New(fault.ExitFailed, "unknown_tool", "no server has the name %.200q", name)
+		f := fault.New(fault.ExitFailed, "unknown_tool", "no server has the name %.200q", name).Fix("use a name that is listed, or add the server to the config and its profile")
 		if k == tools {
 			h.opts.Guard.Block(c.Request, f)
 		}
@@ -100,10 +97,10 @@ func (h *Hub) callNamed(c *exchange.Call, k kind, path ...string) {
 	}
 	h.when(func(other *member) bool { return other != m || knows(k)(m) }, func() {
 		h.mu.Lock()
-		items := m.lists[k].items
+		names := m.lists[k].names
 		h.mu.Unlock()
-		for _, item := range items {
-			if original := item.Get("name").Text(); qualify(m.prefix, original) == name {
+		for _, original := range names {
+			if qualify(m.prefix, original) == name {
 				own = original
 				break
 			}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -31,7 +30,7 @@ func (h *Hub) owner(uri string) (*member, string) {
 	defer h.mu.Unlock()
 	linker := h.links[uri]
 	has := func(m *member, k kind, match func(string) bool) bool {
-		return slices.ContainsFunc(m.lists[k].items, func(item wire.Value) bool { return match(item.Get(catalog[k].name).Text()) })
+		return slices.ContainsFunc(m.lists[k].names, match)
 	}
 	scheme, _, _ := strings.Cut(uri, ":")
 	same := func(s string) bool { return s == uri }
@@ -64,59 +63,6 @@ func (m *member) showsWith(uri string) bool {
 	})
 }
 
-// fits reports whether uri could be an expansion of a URI template.
-func fits(uri, template string) bool {
-	literal, rest, expands := strings.Cut(template, "{")
-	uri, ok := strings.CutPrefix(uri, literal)
-	for ok && expands {
-		_, rest, _ = strings.Cut(rest, "}")
-		if literal, rest, expands = strings.Cut(rest, "{"); !expands {
-			return strings.HasSuffix(uri, literal)
-		}
-		_, uri, ok = strings.Cut(uri, literal)
-	}
-	return ok && uri == ""
-}
-
-// stem is how every expansion of a template starts. The cut bounds the work of overlapping.
-func stem(template string) string {
-	const longest = 64
-	literal, _, _ := strings.Cut(template, "{")
-	return literal[:min(len(literal), longest)]
-}
-
-// overlapping finds the stems of the templates whose expansions could also fit
-// another server's. Lists holds each server's templates.
-func overlapping(lists [][]wire.Value) map[string]bool {
-	owners := map[string]int{}
-	shared := map[string]bool{}
-	for server, items := range lists {
-		for _, item := range items {
-			s := stem(item.Get(catalog[templates].name).Text())
-			if owner, taken := owners[s]; taken && owner != server {
-				shared[s] = true
-			}
-			owners[s] = server
-		}
-	}
-	// In this order a stem follows those that start it, which are kept in above.
-	var above []string
-	mixed := map[string]bool{}
-	for _, s := range slices.Sorted(maps.Keys(owners)) {
-		for len(above) > 0 && !strings.HasPrefix(s, above[len(above)-1]) {
-			above = above[:len(above)-1]
-		}
-		for _, shorter := range above {
-			if shared[shorter] || shared[s] || owners[shorter] != owners[s] {
-				mixed[shorter], mixed[s] = true, true
-			}
-		}
-		above = append(above, s)
-	}
-	maps.Copy(shared, mixed)
-	return shared
-}
-
 // callResource forwards a request for the resource that is named at path.
 func (h *Hub) callResource(c *exchange.Call, path ...string) {
 	h.when(knows(resources, templates), func() {
@@ -135,24 +81,36 @@ func (h *Hub) callResource(c *exchange.Call, path ...string) {
 			delete(m.aliases, own)
 		}
 		h.mu.Unlock()
-		if own == uri {
-			m.forward(c, c.Request)
-			return
+		request := c.Request
+		if own != uri {
+			request = request.With(wire.String(own), path...)
 		}
 		m.forward(c.Via(c.Request, func(response *wire.Message, err error) {
-			if err == nil && response.Get("result", "contents").IsArray() {
-				var contents []wire.Value
-				for item := range response.Get("result", "contents").Items() {
-					if item.Get("uri").Text() == own {
-						item = item.With(wire.String(uri), "uri")
-					}
-					contents = append(contents, item)
-				}
-				response = response.With(wire.Array(contents...), "result", "contents")
+			if err == nil && own != uri {
+				response = underAlias(response, own, uri)
+			}
+			// A server has one tenant, and can't know that its URIs mean other things to the rest.
+			if err == nil && c.Caller != nil && c.Caller.Tenant != "" && response.Get("result", "cacheScope") != nil {
+				response = response.With(wire.String("private"), "result", "cacheScope")
 			}
 			c.Reply(response, err)
-		}), c.Request.With(wire.String(own), path...))
+		}), request)
 	})
+}
+
+// underAlias gives the contents of a resource the URI that the client asked for.
+func underAlias(response *wire.Message, own, uri string) *wire.Message {
+	if !response.Get("result", "contents").IsArray() {
+		return response
+	}
+	var contents []wire.Value
+	for item := range response.Get("result", "contents").Items() {
+		if item.Get("uri").Text() == own {
+			item = item.With(wire.String(uri), "uri")
+		}
+		contents = append(contents, item)
+	}
+	return response.With(wire.Array(contents...), "result", "contents")
 }
 
 // noteLinks remembers who gave out a URI, for resources that no list holds.
@@ -176,7 +134,7 @@ func (m *member) updated(note *wire.Message) {
 	own, uri := note.Get("params", "uri").Text(), ""
 	m.h.mu.Lock()
 	for subscribed, as := range m.aliases {
-		if rest, ok := strings.CutPrefix(own, subscribed); ok && (uri == "" || rest == "") {
+		if rest, ok := bridge.PartOf(subscribed, own); ok && (uri == "" || rest == "") {
 			uri = as + rest
 		}
 	}
@@ -190,8 +148,8 @@ func (h *Hub) followResource(ctx context.Context, uri string, event func(*wire.M
 	h.await(knows(resources, templates))
 	m, own := h.owner(uri)
 	return m != nil && bridge.Subscribe(ctx, m.instance, bridge.Meta(h.hello), "resourceSubscriptions", own, func(note *wire.Message) {
-		if note.Method == "notifications/resources/updated" && note.Get("params", "uri").Text() == own {
-			event(note.With(wire.String(uri), "params", "uri"))
+		if rest, ok := bridge.PartOf(own, note.Get("params", "uri").Text()); ok && note.Method == "notifications/resources/updated" {
+			event(note.With(wire.String(uri+rest), "params", "uri"))
 		}
 	}) == nil
 }

@@ -64,6 +64,9 @@ func (h *Hub) callTask(c *exchange.Call) {
 }
 
 func (h *Hub) listTasks(c *exchange.Call) {
+	if !firstPage(c) {
+		return
+	}
 	ctx, cancel := context.WithTimeout(h.ctx, tasksPatience)
 	defer cancel()
 	members := h.all()

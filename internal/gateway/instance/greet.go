@@ -99,19 +99,17 @@ func (in *Instance) greetModern(l *link, hello *wire.Message, opener *exchange.C
 	b := bridge.NewLegacyServer(l.ctx, l, initialize, result, in.opts.Shared)
 	l.bridgeTo(b.Outlet())
 	l.Notify(initialized())
-	reply, done := exchange.Await()
-	b.Call(exchange.New(hello.Method, hello.Get("params"), reply))
-	return greeting{peer: b, response: (<-done).Response}, nil
+	return greeting{peer: b, response: (<-send(b, hello, nil)).Response}, nil
 }
 
 func initialized() *wire.Message { return wire.NewNotification("notifications/initialized", nil) }
 
-// send makes a request; with an opener, as the client wrote it.
+// send makes a request; with an opener, under the id that the client gave it.
 func send(p exchange.Peer, request *wire.Message, opener *exchange.Call) <-chan exchange.Outcome {
 	reply, done := exchange.Await()
-	c := exchange.New(request.Method, request.Get("params"), reply)
+	c := exchange.Of(request, reply)
 	if opener != nil {
-		c.Request, c.Back, c.Verbatim = request, opener.Back, opener.Verbatim
+		c.Back, c.Verbatim = opener.Back, opener.Verbatim
 	}
 	p.Call(c)
 	return done

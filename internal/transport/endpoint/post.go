@@ -7,7 +7,6 @@ import (
 	"io"
 	"net/http"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/transport/header"
@@ -115,15 +114,4 @@ func readPost(w http.ResponseWriter, r *http.Request) (post, *refusal) {
 		}
 	}
 	return p, nil
-}
-
-func accepts(r *http.Request, mediaType string) bool {
-	listed := strings.Join(r.Header.Values("Accept"), ",")
-	major, _, _ := strings.Cut(mediaType, "/")
-	for entry := range strings.SplitSeq(listed, ",") {
-		if entry = header.MediaType(entry); entry == mediaType || entry == major+"/*" || entry == "*/*" {
-			return true
-		}
-	}
-	return listed == ""
 }

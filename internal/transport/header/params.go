@@ -2,6 +2,7 @@ package header
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -10,6 +11,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/bulkhead/bulkhead/internal/exchange"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
@@ -18,7 +20,6 @@ const (
 	maxParams  = 64 // of one tool
 	maxDepth   = 32 // of an annotation in its schema
 	maxTools   = 10000
-	maxPages   = 100
 )
 
 // Param is a tool's argument that is mirrored in a header.
@@ -74,17 +75,16 @@ func (t *Tools) Refresh(call *wire.Message, ask func(*wire.Message) *wire.Messag
 		wire.Field(wire.MetaVersion, call.Meta(wire.MetaVersion)),
 		wire.Field(wire.MetaCapabilities, call.Meta(wire.MetaCapabilities)),
 		wire.Field(wire.MetaClientInfo, call.Meta(wire.MetaClientInfo)))
-	var cursor wire.Value
-	for range maxPages {
-		page := ask(wire.NewRequest(wire.StringID("bulkhead-headers"), "tools/list", wire.Object(wire.Field("_meta", meta), wire.Field("cursor", cursor))))
-		if page == nil {
-			return
+	server := exchange.Funcs{OnCall: func(list *exchange.Call) {
+		if page := ask(list.Request.WithID(wire.StringID("bulkhead-headers"))); page != nil {
+			t.Learn(page)
+			list.Reply(page, nil)
+		} else {
+			list.Unknown()
 		}
-		t.Learn(page)
-		if cursor = page.Get("result", "nextCursor"); cursor.Text() == "" {
-			return
-		}
-	}
+	}}
+	// If this fails, the tools that were not reached stay unknown.
+	_, _ = exchange.List(context.Background(), server, "tools/list", "tools", wire.Object(wire.Field("_meta", meta)))
 }
 
 type walker struct{ params []Param }
