@@ -167,11 +167,11 @@ func TestAQuestionEndsWithItsServer(t *testing.T) {
 func TestTheWaitIsNotTheServersTime(t *testing.T) {
 	t.Parallel()
 	u := testbed.NewUser(t)
-	sample(t, u, "legacy", echoAlways, "limits: {timeout: 3s}")
+	sample(t, u, "legacy", echoAlways, "limits: {timeout: 6s}")
 	c := open(t, u, "run", "s")
 	c.Send(call("1", "echo", `{"text":"a"}`))
 	asked := question(c)
-	time.Sleep(3500 * time.Millisecond)
+	time.Sleep(6500 * time.Millisecond)
 	respond(t, c, asked, accept)
 	holds(t, answerTo(c, "1"), "s echo a")
 }

@@ -24,7 +24,7 @@ func TestLoginConformance(t *testing.T) {
 			u := testbed.NewUser(t)
 			cmd := s.command(t, "client", "--scenario", scenario, "--spec-version", s.revision, "--command", "node person.mjs")
 			cmd.Dir = filepath.Join(testbed.Root(t), "e2e", "conformance", "testdata")
-			cmd.Env = append(u.Env, "BULKHEAD="+testbed.Binary(t))
+			cmd.Env = append(u.Env, "BULKHEAD="+testbed.Binary(t), compileCache(t))
 			testbed.Finish(t, cmd).Want(t, 0)
 		})
 	}

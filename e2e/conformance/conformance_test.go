@@ -5,6 +5,7 @@
 package conformance_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"net"
@@ -86,7 +87,14 @@ func newSuite(t *testing.T, revision string) suite {
 }
 
 func (s suite) command(t *testing.T, args ...string) *exec.Cmd {
-	return exec.CommandContext(t.Context(), s.node, append([]string{filepath.Join(s.dir, "dist", "index.js")}, args...)...)
+	cmd := exec.CommandContext(t.Context(), s.node, append([]string{filepath.Join(s.dir, "dist", "index.js")}, args...)...)
+	cmd.Env = append(os.Environ(), compileCache(t))
+	return cmd
+}
+
+// compileCache spares each run of the suite the compiling of its bundle.
+func compileCache(t *testing.T) string {
+	return "NODE_COMPILE_CACHE=" + filepath.Join(testbed.Root(t), ".cache", "node-compile")
 }
 
 func (s suite) scored(t *testing.T) (requirements struct{ Server, Client []string }) {
@@ -116,17 +124,26 @@ func (s suite) run(t *testing.T, url string) map[string][]check {
 	return results
 }
 
+// serveDirectly tries another port if the server ends, as it does when a test beside this one has taken the first.
 func serveDirectly(t *testing.T, server, revision string) string {
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	testbed.Must(t, err)
-	address := free.Addr().String()
-	free.Close()
-	cmd := exec.CommandContext(t.Context(), server, "-http", address, fmt.Sprint("-stateless=", revision == wire.LatestModern))
-	testbed.Must(t, cmd.Start())
-	t.Cleanup(func() { _ = cmd.Wait() })
-	testbed.Eventually(t, "the server listens", func() bool {
-		conn, err := net.Dial("tcp", address)
-		return err == nil && conn.Close() == nil
-	})
-	return "http://" + address + "/mcp"
+	for range 3 {
+		free, err := net.Listen("tcp", "127.0.0.1:0")
+		testbed.Must(t, err)
+		address := free.Addr().String()
+		free.Close()
+		cmd := exec.CommandContext(t.Context(), server, "-http", address, fmt.Sprint("-stateless=", revision == wire.LatestModern))
+		testbed.Must(t, cmd.Start())
+		running, ended := context.WithCancel(context.Background())
+		go func() { _ = cmd.Wait(); ended() }()
+		t.Cleanup(func() { <-running.Done() })
+		testbed.Eventually(t, "the server listens or ends", func() bool {
+			conn, err := net.Dial("tcp", address)
+			return err == nil && conn.Close() == nil || running.Err() != nil
+		})
+		if running.Err() == nil {
+			return "http://" + address + "/mcp"
+		}
+	}
+	t.Fatal("the server keeps ending at its start")
+	return ""
 }

@@ -194,14 +194,21 @@ func TestMalformedToolCallIsOnRecord(t *testing.T) {
 	t.Parallel()
 	u := withRemote(t)
 	e := u.ServeHTTP("serve", "--http", "0", "--no-auth")
-	for _, method := range []string{"tools/call", "prompts/get"} {
-		resp, err := http.Post(e.URL, "application/json", strings.NewReader(`{"jsonrpc":"2.0","id":1,"method":"`+method+`","params":{"name":"a","name":"b"}}`))
-		testbed.Must(t, err)
-		if resp.Body.Close(); resp.StatusCode != http.StatusBadRequest {
-			t.Fatal(resp.Status)
+	const meta = `"_meta":{"io.modelcontextprotocol/protocolVersion":"2026-07-28"}`
+	for i, c := range []struct{ id, params, reason string }{
+		{`"id":1,`, `"name":"a","name":"b"`, "duplicate key"},
+		{`"id":1,`, `"name":"a",` + meta, "headers don't match"},
+		{``, `"name":"a",` + meta, "needs an id"},
+	} {
+		for _, method := range []string{"tools/call", "prompts/get"} {
+			resp, err := http.Post(e.URL, "application/json", strings.NewReader(`{"jsonrpc":"2.0",`+c.id+`"method":"`+method+`","params":{`+c.params+`}}`))
+			testbed.Must(t, err)
+			if resp.Body.Close(); resp.StatusCode != http.StatusBadRequest && (c.id != "" || method == "tools/call") {
+				t.Fatal(resp.Status)
+			}
 		}
-	}
-	if blocked := u.Audit(audit.ToolBlocked); len(blocked) != 1 || !strings.Contains(blocked[0].Reason, "duplicate key") {
-		t.Fatalf("on record: %+v", blocked)
+		if blocked := u.Audit(audit.ToolBlocked); len(blocked) != i+1 || !strings.Contains(blocked[i].Reason, c.reason) {
+			t.Fatalf("on record: %+v", blocked)
+		}
 	}
 }

@@ -125,7 +125,8 @@ func (d *Desk) follow(c *exchange.Call, m *matter, request *wire.Message) Approv
 		full := len(d.tickets) >= maxTickets
 		d.mu.Unlock()
 		if full {
-			c.Reply(nil, fault.New(fault.ExitFailed, "too_many_approvals", "%d approved calls are paused for input already", maxTickets))
+			c.Reply(nil, fault.New(fault.ExitFailed, "too_many_approvals", "%d approved calls are paused for input already", maxTickets).
+				Fix("answer or cancel some of them first"))
 			return
 		}
 		t := &ticket{matter: &matter{Question: Question{Server: m.Server, Tool: m.Tool, Wait: inputPatience}, id: m.id, caller: m.caller, exact: m.exact},

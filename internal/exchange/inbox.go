@@ -53,7 +53,7 @@ func (in *Inbox) Accept(request *wire.Message, send func(*wire.Message)) *Call {
 	case in.open[key] != nil:
 		refusal = "a request with this id is still open"
 	case len(in.open) >= in.limit:
-		refusal = fmt.Sprintf("%d requests are open already", in.limit)
+		refusal = fmt.Sprintf("%d requests are open already; wait for an answer, or cancel one", in.limit)
 	default:
 		in.open[key] = c
 		in.pending++

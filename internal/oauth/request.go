@@ -4,12 +4,13 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/transport/header"
@@ -68,8 +69,9 @@ func (a *Account) fetch(ctx context.Context, address string, h http.Header, body
 		return err
 	}
 	defer resp.Body.Close()
-	data, err := io.ReadAll(io.LimitReader(resp.Body, maxDocument+1))
-	if err != nil {
+	data, err := bounded.Read(resp.Body, maxDocument)
+	tooLarge := errors.Is(err, bounded.ErrTooLarge)
+	if err != nil && !tooLarge {
 		return failed("the answer of %s broke off: %v", u.Host, err)
 	}
 	refusal := &serverError{host: u.Host, status: resp.StatusCode}
@@ -82,7 +84,7 @@ func (a *Account) fetch(ctx context.Context, address string, h http.Header, body
 	if resp.StatusCode/100 != 2 || refusal.Code != "" {
 		return refusal
 	}
-	if len(data) > maxDocument {
+	if tooLarge {
 		refusal.Description = fmt.Sprintf("more than %d MiB", maxDocument>>20)
 		return refusal
 	}

@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"slices"
@@ -18,6 +17,7 @@ import (
 
 	"github.com/go-jose/go-jose/v4"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/egress/trust"
 )
 
@@ -204,7 +204,11 @@ func (k *keys) get(address string, into any) error {
 	if response.StatusCode != http.StatusOK {
 		return fmt.Errorf("%s answered %d", address, response.StatusCode)
 	}
-	if err := json.NewDecoder(io.LimitReader(response.Body, maxDocument)).Decode(into); err != nil {
+	data, err := bounded.Read(response.Body, maxDocument)
+	if err == nil {
+		err = json.Unmarshal(data, into)
+	}
+	if err != nil {
 		return fmt.Errorf("%s is not JSON of at most 1 MiB: %w", address, err)
 	}
 	return nil

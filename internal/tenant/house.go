@@ -138,7 +138,7 @@ func (h *House) enter(r *roll, id identity) (*endpoint.Room, error) {
 	case h.closed:
 		return nil, errors.New("this gateway is stopping")
 	case s == nil && len(h.suites) >= maxSuites:
-		return nil, fmt.Errorf("this gateway is serving %d tenants, which is the most", maxSuites)
+		return nil, fmt.Errorf("this gateway is serving %d tenants, which is the most; try again later", maxSuites)
 	case s == nil:
 		host, m := h.hostOf(id)
 		s = &suite{key: id.key, gateway: h.opts.Open(host, id.profile)}

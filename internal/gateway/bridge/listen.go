@@ -51,7 +51,7 @@ func (l *Listeners) Serve(ctx context.Context, c *exchange.Call, capabilities wi
 	}
 	for key := range follow {
 		if len(slices.Collect(asked.Get(key).Items())) > maxFollowed {
-			c.Refuse(wire.CodeInvalidParams, fmt.Sprintf("%q has more than %d entries", key, maxFollowed))
+			c.Refuse(wire.CodeInvalidParams, fmt.Sprintf("%q has more than %d entries; split them over several requests", key, maxFollowed))
 			return
 		}
 	}

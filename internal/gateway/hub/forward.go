@@ -51,17 +51,24 @@ func (m *member) forward(c *exchange.Call, request *wire.Message) {
 		}
 		c.Reply(response, err)
 	})
-	next.Back = exchange.Funcs{
-		OnCall: func(ask *exchange.Call) { m.ask(c.Back, ask) },
-		OnNotify: func(note *wire.Message) {
-			if note.Method == "notifications/progress" || note.Method == "notifications/message" {
-				c.Back.Notify(m.outward(note, "params"))
-			} else {
-				m.event(note)
-			}
-		},
-	}
+	next.Back = &during{m, c.Back}
 	m.instance.Call(next)
+}
+
+// during is the client as a member's server sees it during one call.
+type during struct {
+	m      *member
+	client exchange.Peer
+}
+
+func (d *during) Call(c *exchange.Call) { d.m.ask(d.client, c) }
+
+func (d *during) Notify(note *wire.Message) {
+	if note.Method == "notifications/progress" || note.Method == "notifications/message" {
+		d.client.Notify(d.m.outward(note, "params"))
+	} else {
+		d.m.event(note)
+	}
 }
 
 // askOutsideCall holds a server's request until the client is ready for one.

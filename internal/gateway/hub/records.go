@@ -3,6 +3,7 @@ package hub
 import (
 	"crypto/sha256"
 	"fmt"
+	"math"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/gateway/instance"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/wire"
@@ -130,7 +132,7 @@ func (rs *Records) write(path string) (err error) {
 		data = rs.pending[path]
 		rs.mu.Unlock()
 		err = atomicfile.Write(path, data)
-		prune(filepath.Dir(path))
+		bounded.Prune(filepath.Dir(path), recordsKept, math.MaxInt64)
 		rs.mu.Lock()
 	}
 	delete(rs.pending, path)
@@ -139,18 +141,3 @@ func (rs *Records) write(path string) (err error) {
 
 // Flush returns once all is written.
 func (rs *Records) Flush() { rs.writers.Wait() }
-
-// prune removes a server's oldest records. What it can't remove does no harm.
-func prune(dir string) {
-	entries, _ := os.ReadDir(dir)
-	var files []os.FileInfo
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	for _, f := range files[min(len(files), recordsKept):] {
-		_ = os.Remove(filepath.Join(dir, f.Name()))
-	}
-}

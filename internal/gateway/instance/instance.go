@@ -200,7 +200,8 @@ func (in *Instance) enqueue(it item, m *wire.Message) error {
 	case wait > shortWait:
 		return fmt.Errorf("%w\n  it can be started again in %s", in.failure, wait.Round(time.Second))
 	case in.queued > maxQueued:
-		return fault.New(fault.ExitFailed, "server_busy", "more than %d MiB are waiting for %s to start", maxQueued>>20, in.server.Name)
+		return fault.New(fault.ExitFailed, "server_busy", "more than %d MiB are waiting for %s to start", maxQueued>>20, in.server.Name).
+			Fix("wait until it has started; its log may say why it is slow")
 	}
 	in.route, in.queue, in.queued = nil, append(in.queue, it), in.queued+len(m.Line())
 	in.poke()

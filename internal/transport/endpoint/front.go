@@ -89,7 +89,7 @@ func (f *front) route(w http.ResponseWriter, r *http.Request) *refusal {
 	case f.requests <- struct{}{}:
 		defer func() { <-f.requests }()
 	default:
-		return refuse(http.StatusServiceUnavailable, "%d requests are open already", cap(f.requests))
+		return refuse(http.StatusServiceUnavailable, "%d requests are open already; try again later", cap(f.requests))
 	}
 	return pass.Room.serve(w, r, visit{&f.work, pass.Expires})
 }

@@ -34,18 +34,25 @@ func (e *exchange) Receive() (*wire.Message, error) {
 func (e *exchange) Send(m *wire.Message, _ wire.ID) error { return e.send(m) }
 
 func (h *Room) stateless(w http.ResponseWriter, r *http.Request, m *wire.Message) *refusal {
-	switch m.Kind {
-	case wire.Response:
+	malformed := func(code int, reason string) *refusal {
+		h.report(r.Context(), &wire.Invalid{Code: code, Reason: reason, Method: m.Method})
+		return refuseRequest(m.ID, http.StatusBadRequest, code, "%s", reason)
+	}
+	switch {
+	case m.Kind == wire.Response:
 		return refuse(http.StatusBadRequest, "in this revision, clients send no responses")
-	case wire.Notification:
+	case m.Kind == wire.Notification && callsTool(m.Method):
+		return malformed(wire.CodeInvalidRequest, "a tool call needs an id")
+	case m.Kind == wire.Notification:
 		// None is defined, and with no session it could only name another client's request.
 		w.WriteHeader(http.StatusAccepted)
 		return nil
-	}
-	if m.Meta(wire.MetaVersion).Text() == "" {
-		return refuseRequest(m.ID, http.StatusBadRequest, wire.CodeInvalidParams, "_meta lacks %s", wire.MetaVersion)
+	case m.Meta(wire.MetaVersion).Text() == "":
+		return malformed(wire.CodeInvalidParams, "_meta lacks "+wire.MetaVersion)
 	}
 	if err := h.checkHeaders(r, m); err != nil {
+		// The error quotes arguments, which stay off the log.
+		h.report(r.Context(), &wire.Invalid{Code: wire.CodeHeaderMismatch, Reason: "its Mcp-* headers don't match its body", Method: m.Method})
 		return refuseRequest(m.ID, http.StatusBadRequest, wire.CodeHeaderMismatch, "%v", err)
 	}
 	if m.Method == "initialize" {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/transport/header"
@@ -69,9 +70,12 @@ func (h *Room) post(w http.ResponseWriter, r *http.Request, v visit) *refusal {
 	return refuse(http.StatusBadRequest, "the %s header is missing: start with initialize, or send one request of revision %s", header.Session, wire.LatestModern)
 }
 
-// report shows the gateway a request that the endpoint refuses, since it may belong on the audit log.
+// callsTool goes by the method as a lax server might read it.
+func callsTool(method string) bool { return strings.EqualFold(method, "tools/call") }
+
+// report shows the gateway a tool call that the endpoint refuses, since it belongs on the audit log.
 func (h *Room) report(ctx context.Context, invalid *wire.Invalid) {
-	if invalid.Method == "" {
+	if !callsTool(invalid.Method) {
 		return
 	}
 	done := make(chan struct{})

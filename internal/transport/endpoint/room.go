@@ -5,7 +5,6 @@ import (
 	"math"
 	"net/http"
 	"strconv"
-	"strings"
 	"sync/atomic"
 	"time"
 
@@ -93,7 +92,7 @@ func (v visit) whileValid(r *http.Request) (_ *http.Request, release func()) {
 // countCalls refuses a whole POST if one of its calls is over the quota.
 func (h *Room) countCalls(w http.ResponseWriter, p post) *refusal {
 	for _, m := range p.messages {
-		if !strings.EqualFold(m.Method, "tools/call") {
+		if !callsTool(m.Method) {
 			continue
 		}
 		if wait, err := h.meter.Call(m.Get("params", "name").Text()); err != nil {

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/transport/header"
 	"github.com/bulkhead/bulkhead/internal/transport/sse"
@@ -78,12 +79,12 @@ func isStream(resp *http.Response) bool {
 }
 
 func (c *conn) readWhole(resp *http.Response, to sink) error {
-	data, err := io.ReadAll(io.LimitReader(resp.Body, wire.MaxSize+1))
+	data, err := bounded.Read(resp.Body, wire.MaxSize)
 	switch mediaType := header.MediaType(resp.Header.Get("Content-Type")); {
+	case errors.Is(err, bounded.ErrTooLarge):
+		return sse.ErrTooLarge
 	case err != nil:
 		return err
-	case len(data) > wire.MaxSize:
-		return sse.ErrTooLarge
 	case len(data) == 0 || resp.StatusCode == http.StatusAccepted:
 	case mediaType != header.JSON:
 		return c.broken("answered with %.100q, which is not MCP", mediaType).Fix("check the server's url")
@@ -133,7 +134,9 @@ func (c *conn) response(ctx context.Context, s *session, id wire.ID, resp *http.
 		switch {
 		case response != nil || invalid != nil:
 			return response, invalid
-		case s == nil || at.lastID == "" || failures == maxResumes || refusedForGood(err) || errors.Is(err, sse.ErrTooLarge) || !at.wait(ctx, 0):
+		case failures == maxResumes:
+			return nil, fault.New(fault.ExitFailed, "remote_failed", "%s, and %d tries to resume it brought nothing", fault.From(c.unanswered(err)).Reason, maxResumes)
+		case s == nil || at.lastID == "" || refusedForGood(err) || errors.Is(err, sse.ErrTooLarge) || !at.wait(ctx, 0):
 			return nil, c.unanswered(err)
 		}
 		resp, err = c.get(ctx, s, at) //nolint:bodyclose // read closes it
