@@ -69,6 +69,9 @@ func Listen(d dirs.Dirs, c Config) (*Endpoint, error) {
 	if c.MaxSessions < 1 || c.SessionIdle <= 0 {
 		return nil, fault.Usage("--max-sessions and --session-idle must be above zero")
 	}
+	if c.Drain < 0 {
+		return nil, fault.Usage("--drain can't be below zero")
+	}
 	host, addr, err := ListenAddr("--http", c.Addr)
 	if err != nil {
 		return nil, err

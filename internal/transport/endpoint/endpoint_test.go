@@ -166,6 +166,7 @@ func TestBadConfigs(t *testing.T) {
 		"loopback only":  {Addr: "0.0.0.0:0", NoAuth: true},
 		"not an address": {Addr: "localhost"},
 		"go together":    {Addr: "0", CertFile: "cert.pem"},
+		"--drain":        {Addr: "0", Drain: -time.Second},
 		"not an origin":  {Addr: "0", Origins: []string{"*"}},
 	} {
 		c.MaxSessions, c.SessionIdle = 1, time.Minute
