@@ -174,6 +174,7 @@ func TestLoginRefusals(t *testing.T) {
 	}{
 		"another resource":    {func(a *authority) { a.resourceMeta = object{"resource": "https://bank.example/mcp"} }, "another resource"},
 		"a sibling resource":  {func(a *authority) { a.resourceMeta = object{"resource": a.far.URL + "/mc"} }, "another resource"},
+		"a fragment":          {func(a *authority) { a.resourceMeta = object{"resource": a.url() + "#x"} }, "another resource"},
 		"another issuer":      {func(a *authority) { a.meta = object{"issuer": "https://honest.example"} }, "claims another issuer"},
 		"no PKCE":             {func(a *authority) { a.meta = object{"code_challenge_methods_supported": []string{"plain"}} }, "PKCE"},
 		"a page not HTTP":     {func(a *authority) { a.meta = object{"authorization_endpoint": "file://host/etc/passwd"} }, "http or https"},

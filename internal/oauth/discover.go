@@ -91,7 +91,7 @@ func (a *Account) findResource(ctx context.Context, named string) (resource, err
 	}
 	// Else a server could obtain a token that is meant for another.
 	u, err := url.Parse(r.Resource)
-	if err != nil || !a.site.Origin.Holds(u) || !strings.HasPrefix(path+"/", strings.TrimSuffix(u.EscapedPath(), "/")+"/") {
+	if err != nil || strings.Contains(r.Resource, "#") || !a.site.Origin.Holds(u) || !strings.HasPrefix(path+"/", strings.TrimSuffix(u.EscapedPath(), "/")+"/") {
 		return r, failed("the server's metadata is about another resource, %s", shown(r.Resource)).Fix("check the server's url")
 	}
 	if len(r.Issuers) == 0 {
