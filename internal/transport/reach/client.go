@@ -11,8 +11,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/rule"
-	"github.com/bulkhead/bulkhead/internal/transport"
-	"github.com/bulkhead/bulkhead/internal/transport/header"
 	"github.com/bulkhead/bulkhead/internal/version"
 )
 
