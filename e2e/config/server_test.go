@@ -27,8 +27,6 @@ func TestServerArguments(t *testing.T) {
 	u.Run("explain", "a", "--config", "").Want(t, 2, "--config is empty")
 	u.Run("serve", "--config", "").Want(t, 2, "--config is empty")
 	u.Run("serve", "--profile", "").Want(t, 2, "--profile is empty")
-	u.Run("code", "--publish", "8080").Want(t, 2, "--publish has no effect")
-	u.Run("exec", "a", "--idle-timeout", "1s").Want(t, 2, "--idle-timeout has no effect")
 	u.Run("explain", "node", "x.js").Want(t, 2, "put -- before")
 	u.Run("explain", "a", "--", "extra").Want(t, 2, "more arguments")
 	u.Run("explain", "a", "--name", "b").Want(t, 2, "can't rename")

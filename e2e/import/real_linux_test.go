@@ -55,7 +55,7 @@ func TestInspectorCallsFiveRealServersThroughTheRewrittenFile(t *testing.T) {
 	w.wantNoToken(r, token)
 	w.wantNoToken(r, slackToken)
 
-	asked := len(registry.Requests())
+	asked, node, cache := len(registry.Requests()), testbed.Node22(t), t.TempDir()
 	for _, c := range [][2]string{
 		{"everything get-sum a=2 b=40", "42"},
 		{"files write_file path=" + notes + "/second.txt content=written", "Successfully"},
@@ -68,8 +68,8 @@ func TestInspectorCallsFiveRealServersThroughTheRewrittenFile(t *testing.T) {
 		for _, arg := range words[2:] {
 			args = append(args, "--tool-arg", arg)
 		}
-		cmd := exec.CommandContext(t.Context(), testbed.Node22(t), args...)
-		cmd.Dir, cmd.Env = w.Dir, []string{"PATH=/usr/bin:/bin", "HOME=" + w.Home, "MCP_INSPECTOR_SECRET_STORE=memory"}
+		cmd := exec.CommandContext(t.Context(), node, args...)
+		cmd.Dir, cmd.Env = w.Dir, []string{"PATH=/usr/bin:/bin", "HOME=" + w.Home, "MCP_INSPECTOR_SECRET_STORE=memory", "NODE_COMPILE_CACHE=" + cache}
 		testbed.Finish(t, cmd).Want(t, 0, c[1])
 	}
 	if w.wantFile(notes+"/second.txt", "written"); len(registry.Requests()) != asked {

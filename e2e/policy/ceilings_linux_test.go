@@ -47,7 +47,6 @@ func TestAFlagThatExceedsThePolicyIsRefusedNamingTheRule(t *testing.T) {
 		{"--allow https://paste.example.test/**", "ceilings.network.deny"},
 		{"--private api.example.test", "ceilings.network.private"},
 		{"--secret TOKEN@other.test", "ceilings.network.allow"},
-		{"--install-allow other.test", "ceilings.network.allow"},
 		{"--read " + other, "ceilings.filesystem.read"},
 		{"--read " + docs + "/link", "ceilings.filesystem.read"},
 		{"--read " + w.Dir, "ceilings.filesystem.read"},
@@ -61,7 +60,10 @@ func TestAFlagThatExceedsThePolicyIsRefusedNamingTheRule(t *testing.T) {
 	for _, c := range beyond {
 		w.passes("exec " + c[0] + " -- true")
 	}
+	const install = "explain --install-allow other.test -- npx -y x"
+	w.passes(install)
 	w.Policy(ceilings)
+	w.refused(install, "ceilings.network.allow")
 	for _, c := range beyond {
 		w.refused("exec "+c[0]+" -- true", c[1])
 	}

@@ -75,7 +75,7 @@ func TestTenantsStayUnderTheCeiling(t *testing.T) {
 		return
 	}
 	const token = "0123456789abcdef0123456789abcdef"
-	w.Policy(v1 + "ceilings: {filesystem: {read: [" + filepath.Dir(w.shifty) + ", " + w.folder("ok") + "]}}\nservers:\n" + w.entry("wiki"))
+	w.Policy(v1 + "ceilings: {pin: required, filesystem: {read: [" + filepath.Dir(w.shifty) + ", " + w.folder("ok") + "]}}\nservers:\n" + w.entry("wiki"))
 	w.Config("servers:\n" + strings.Replace(w.entry("wide"), "read: [", "write: ['"+w.Dir+"/${tenant}'], read: [", 1) +
 		fmt.Sprintf("profiles: {staff: [wiki, wide]}\ntenants: {ci: {profile: staff, tokens: {main: 'sha256:%x'}}}\n", sha256.Sum256([]byte(token))))
 	e := w.ServeHTTP("serve", "--http", "127.0.0.1:0")
@@ -118,5 +118,13 @@ func TestImportStaysUnderTheCeiling(t *testing.T) {
 	w.Policy(v1 + "ceilings: {filesystem: {read: [" + filepath.Dir(w.shifty) + ", " + w.Dir + "]}}\n")
 	if r := w.Run("import", "--yes", file); !confined() {
 		t.Errorf("nothing was imported:\n%s%s", r.Stdout, r.Stderr)
+	}
+	if left, _ := filepath.Glob(w.Bulkhead + "/state/pins/*"); left != nil {
+		t.Errorf("the trial left %q", left)
+	}
+	w.Policy(v1 + "servers: {open: {command: 'true', isolation: process}}\n")
+	for _, args := range []string{`"open"`, `"--isolation", "Process", "--", "true"`} {
+		testbed.WriteFile(t, file, `{"mcpServers":{"a":{"command":"bulkhead","args":["run", `+args+`]}}}`)
+		w.Run("import", "--check", file).Want(t, 1, "confines nothing")
 	}
 }

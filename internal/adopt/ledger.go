@@ -11,13 +11,11 @@ import (
 	"path/filepath"
 	"slices"
 
-	"github.com/gofrs/flock"
-
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
-	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/clients/clientfile"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/secret"
 )
 
@@ -57,7 +55,7 @@ type backup struct {
 func digest(s string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(s))) }
 
 func (r record) isOf(s *Server) bool {
-	return slices.Equal(r.Keys, s.original.Keys) && clients.Real(r.File) == clients.Real(s.File)
+	return slices.Equal(r.Keys, s.original.Keys) && dirs.Real(r.File) == dirs.Real(s.File)
 }
 
 func readLedger(d dirs.Dirs) (*ledger, error) {
@@ -92,31 +90,24 @@ type books struct {
 	caller config.Caller
 	ledger *ledger
 	store  *secret.Store
-	lock   *flock.Flock
+	close  func()
 }
 
 // openBooks keeps other imports out until close.
 func openBooks(caller config.Caller) (*books, error) {
-	dir := filepath.Join(caller.Dirs.State, "locks")
-	if err := os.MkdirAll(dir, 0o700); err != nil {
+	unlock, err := atomicfile.Lock(context.Background(), filepath.Join(caller.Dirs.State, "locks", "import"), 0)
+	if errors.Is(err, atomicfile.ErrHeld) {
+		return nil, problem("import_running", "another import is under way").Fix("run this one again when it has ended")
+	} else if err != nil {
 		return nil, err
 	}
-	b := &books{caller: caller, store: secret.OpenStore(caller.Dirs), lock: flock.New(filepath.Join(dir, "import"))}
-	locked, err := b.lock.TryLock()
-	if err == nil && !locked {
-		err = problem("import_running", "another import is under way").Fix("run this one again when it has ended")
-	}
-	if err == nil {
-		b.ledger, err = readLedger(caller.Dirs)
-	}
+	l, err := readLedger(caller.Dirs)
 	if err != nil {
-		b.close()
+		unlock()
 		return nil, err
 	}
-	return b, nil
+	return &books{caller, l, secret.OpenStore(caller.Dirs), unlock}, nil
 }
-
-func (b *books) close() { _ = b.lock.Close() }
 
 func (b *books) readBackup(ctx context.Context, r record) (*backup, error) {
 	data, err := b.store.Get(ctx, r.Backup)
@@ -126,8 +117,10 @@ func (b *books) readBackup(ctx context.Context, r record) (*backup, error) {
 		return nil, err
 	}
 	var saved backup
-	if json.Unmarshal([]byte(data), &saved) != nil || saved.Version != formatVersion {
-		return nil, problem("backup_damaged", "its backup, the stored secret %s, is damaged or from a newer Bulkhead", r.Backup).Fix("upgrade Bulkhead, or put the entry back by hand")
+	if err := json.Unmarshal([]byte(data), &saved); saved.Version > formatVersion {
+		return nil, problem("backup_newer", "its backup, the stored secret %s, is from a newer Bulkhead", r.Backup).Fix("upgrade Bulkhead")
+	} else if err != nil || saved.Version != formatVersion {
+		return nil, problem("backup_damaged", "its backup, the stored secret %s, is damaged", r.Backup).Fix("put the entry back by hand")
 	}
 	return &saved, nil
 }
@@ -169,13 +162,16 @@ func (b *books) removeEntry(ctx context.Context, r record) (notes []string, err 
 	if err != nil {
 		return nil, err
 	}
+	saved, err := b.readBackup(ctx, r) // without one, the import never got as far as its secrets
+	if err != nil && fault.From(err).Code == "backup_newer" {
+		return nil, err
+	}
 	stays := "the entry " + r.Entry + " stays in " + cfg.File + " with its secrets, "
 	if written := cfg.Written(r.Entry); written != "" && digest(written) != r.Written {
 		return []string{stays + "as it was changed since"}, nil
 	} else if written != "" && config.Delete(ctx, b.caller, r.Entry) != nil {
 		return []string{stays + "as a profile names it or the file can't be edited"}, nil
 	}
-	saved, _ := b.readBackup(ctx, r) // without one, the import never got as far as its secrets
 	for _, name := range r.Secrets {
 		value, err := b.store.Get(ctx, name)
 		switch {

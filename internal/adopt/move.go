@@ -10,7 +10,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/catalog"
+	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/clients/clientfile"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/image/dockerrun"
@@ -110,6 +112,12 @@ func translate(caller config.Caller, s *Server) (*move, error) {
 	for _, v := range ownFolders(caller.Dirs.UserHome) {
 		m.keep(v.Name, v.Value)
 	}
+	// Sandboxes hide a moved config only if its variable reaches Bulkhead, and clients clear those too.
+	for _, moved := range clients.Moved() {
+		if _, own := m.outside[moved.Variable]; !own && !slices.ContainsFunc(m.env, func(v clientfile.Var) bool { return v.Name == moved.Variable }) {
+			m.keep(moved.Variable, moved.Folder)
+		}
+	}
 	return m, nil
 }
 
@@ -187,7 +195,7 @@ func (m *move) holdsToken(name, value string) bool {
 	// A variable's own name may tell, as in --header ${env:API_TOKEN}.
 	named := false
 	replaceVariables(value, m.syntax(value), func(_, inside string) string {
-		sure, maybe := tokenName(strings.Split(inside, ":-")[0])
+		sure, maybe := credential.Named(strings.Split(inside, ":-")[0])
 		named = named || (sure || maybe) && m.folderOf(inside) == ""
 		return ""
 	})
@@ -197,7 +205,7 @@ func (m *move) holdsToken(name, value string) bool {
 
 // takeCommand fills in the command and its arguments, and the folders that they name.
 func (m *move) takeCommand() error {
-	if !isPath(m.argv[0]) && isToken("", m.argv[0]) {
+	if !credential.IsPath(m.argv[0]) && isToken("", m.argv[0]) {
 		return problem("unsupported_entry", "its command is a shell's line with a token in it").Fix("put the program in command, and the rest in args and env")
 	}
 	_, own := dissect(m.argv)
@@ -235,12 +243,12 @@ func (m *move) isInDir(file string) bool {
 // anchor makes a relative path mean what it meant to the client. Our config would take it from its own folder.
 func (m *move) anchor(word string, i int, isFile bool) string {
 	first, _, _ := strings.Cut(filepath.ToSlash(word), "/")
-	relative := first == "." || first == ".." || isFile && !isPath(word) && !strings.HasPrefix(word, "$")
+	relative := first == "." || first == ".." || isFile && !credential.IsPath(word) && !strings.HasPrefix(word, "$")
 	if _, own := dissect(m.argv); !relative || m.docker && (i >= own || i == 0) {
 		return word
 	}
 	base := m.server.original.Dir
-	if !isPath(base) && !strings.HasPrefix(base, "$") {
+	if !credential.IsPath(base) && !strings.HasPrefix(base, "$") {
 		base = filepath.Join(cmp.Or(m.server.Project, projectVariable), base)
 	}
 	if strings.HasPrefix(base, "$") && strings.Contains(word, "..") {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -68,7 +69,7 @@ func TestEntriesAreTranslated(t *testing.T) {
 		got, _ := json.Marshal(m.entry)
 		var kept []string
 		for _, v := range m.kept {
-			if !strings.HasPrefix(v.Name, "XDG_") && v.Name != "BULKHEAD_HOME" {
+			if !strings.HasPrefix(v.Name, "XDG_") && !strings.HasSuffix(v.Name, "_HOME") && v.Name != "CLAUDE_CONFIG_DIR" {
 				kept = append(kept, v.Name+"="+v.Value)
 			}
 		}
@@ -77,6 +78,21 @@ func TestEntriesAreTranslated(t *testing.T) {
 		}
 		if m.name = "a"; m.compile(nil) != nil {
 			t.Errorf("%s: %v", c.entry, m.compile(nil))
+		}
+	}
+}
+
+func TestAClientsMovedFolderIsWrittenIntoItsEntries(t *testing.T) {
+	moved := t.TempDir()
+	t.Setenv("CODEX_HOME", moved)
+	for env, want := range map[string]bool{`{}`: true, `{"CODEX_HOME": "/the/servers"}`: false} {
+		f, err := clientfile.Parse("mcp.json", []byte(`{"mcpServers": {"a": {"command": "x", "env": `+env+`}}}`))
+		if err != nil {
+			t.Fatal(err)
+		}
+		m, err := translate(config.Caller{Dirs: dirs.Under(t.TempDir(), "/home/me"), Dir: t.TempDir()}, &Server{original: f.Entries()[0], file: f})
+		if err != nil || slices.Contains(m.kept, clientfile.Var{Name: "CODEX_HOME", Value: moved}) != want || m.entry.PassEnv != nil {
+			t.Errorf("%s: %+v, %v", env, m, err)
 		}
 	}
 }

@@ -157,7 +157,7 @@ func (n *names) give(ctx context.Context, m *move) {
 			name = fmt.Sprintf("%s-%d", name, i)
 		}
 		hasSecrets := slices.ContainsFunc(n.stored, func(e secret.Entry) bool { return strings.HasPrefix(e.Name, name+"/") })
-		if !n.given[strings.ToLower(name)] && n.config.Written(name) == "" && !hasSecrets {
+		if !n.given[strings.ToLower(name)] && n.config.Written(name) == "" && !n.config.Shared(name) && !hasSecrets {
 			m.name = name
 		}
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/catalog"
 )
 
@@ -48,7 +49,7 @@ func (m *move) splitToken(i int) (before, name, value string) {
 	}
 	for _, mark := range []string{"=", ":"} {
 		key, rest, cut := strings.Cut(word, mark)
-		if !cut || key == "" || strings.HasPrefix(rest, "//") || strings.ContainsFunc(key, func(r rune) bool { return notAlphanumeric(r) && r != '-' && r != '_' }) {
+		if !cut || key == "" || strings.HasPrefix(rest, "//") || strings.ContainsFunc(key, func(r rune) bool { return credential.NotAlphanumeric(r) && r != '-' && r != '_' }) {
 			continue
 		}
 		if rest = strings.TrimPrefix(strings.TrimLeft(rest, " "), "Bearer "); m.isOwnReference(rest) {
@@ -74,10 +75,10 @@ func (m *move) isOwnReference(s string) bool {
 func (m *move) argumentSecret(name, value string) string {
 	if _, isDatabase := databaseHosts(value); isDatabase {
 		name = "DATABASE_URL"
-	} else if sure, maybe := tokenName(name); !sure && !maybe {
+	} else if sure, maybe := credential.Named(name); !sure && !maybe {
 		name = "ARGUMENT"
 	}
-	name = m.freeName(strings.TrimLeft(strings.Join(nameWords(name), "_"), "0123456789"), value)
+	name = m.freeName(strings.TrimLeft(strings.Join(credential.Words(name), "_"), "0123456789"), value)
 	if !m.hasVariable(value) {
 		m.store(name, value)
 	} else {
@@ -137,7 +138,7 @@ func (m *move) destination(name, value string) catalog.Secret {
 		}
 	}
 	for setting, value := range m.settings() {
-		words := nameWords(setting)
+		words := credential.Words(setting)
 		if strings.HasPrefix(value, "http") && urlHosts(value) != nil || len(words) > 0 && value != "" && among(words[len(words)-1], "HOST URL ENDPOINT") {
 			if _, isDatabase := databaseHosts(value); !isDatabase {
 				return catalog.Secret{}

@@ -1,15 +1,14 @@
 package adopt
 
 import (
-	"cmp"
-	"io"
 	"iter"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
+	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -63,7 +62,7 @@ func (m *move) envFile() (map[string]string, error) {
 	for open, lines := "", strings.Split(content, "\n"); len(lines) > 0; lines = lines[1:] {
 		name, value, ok := strings.Cut(strings.TrimPrefix(strings.TrimSpace(lines[0]), "export "), "=")
 		name, value = strings.TrimSpace(name), strings.TrimSpace(value)
-		if !ok || name == "" || strings.ContainsFunc(name, func(r rune) bool { return notAlphanumeric(r) && r != '_' }) {
+		if !ok || name == "" || strings.ContainsFunc(name, func(r rune) bool { return credential.NotAlphanumeric(r) && r != '_' }) {
 			continue
 		}
 		if open = value[:min(1, len(value))]; open != `"` && open != "'" {
@@ -81,15 +80,7 @@ func (m *move) envFile() (map[string]string, error) {
 }
 
 func readText(path string) (string, error) {
-	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
-		return "", cmp.Or(err, os.ErrInvalid)
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, 1<<20))
+	data, err := bounded.File(path, 1<<20)
 	if err != nil {
 		return "", err
 	}

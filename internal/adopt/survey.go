@@ -13,9 +13,11 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/clients/clientfile"
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
@@ -34,7 +36,7 @@ func Survey(ctx context.Context, caller config.Caller, scope Scope) (*Report, er
 	for _, c := range clients.Distinct(configs) {
 		r.Files = append(r.Files, c.Path)
 		f, err := clientfile.Read(c.Path)
-		if clients.Real(c.Path) == clients.Real(caller.Dirs.ConfigFile()) {
+		if dirs.Real(c.Path) == dirs.Real(caller.Dirs.ConfigFile()) {
 			err = fault.Usage("%s is Bulkhead's own config", c.Path).Fix("name a client's file")
 		}
 		if err != nil {
@@ -100,7 +102,7 @@ func (s *Server) inspect(caller config.Caller, argv []string) {
 		}
 	}
 	_ = flags.Parse(argv[1:]) // a line that Bulkhead refuses starts nothing
-	unconfined := *isolation == string(manifest.Process)
+	unconfined := strings.EqualFold(*isolation, string(manifest.Process))
 	if cfg, err := config.Load(caller, *file); err == nil && flags.ArgsLenAtDash() < 0 {
 		var names []string
 		if flags.Arg(0) == "serve" {
@@ -113,7 +115,7 @@ func (s *Server) inspect(caller config.Caller, argv []string) {
 		}
 		if m, err := cfg.Server(s.Entry); err == nil && flags.NFlag() == 0 && len(argv) == 3 {
 			s.Grants = grantsOf(m)
-		} else if s.Entry != "" && cfg.Written(s.Entry) == "" {
+		} else if s.Entry != "" && cfg.Written(s.Entry) == "" && !cfg.Shared(s.Entry) {
 			s.note(cfg.File + " has no server " + s.Entry + ", so this entry can't start")
 		}
 	}
@@ -127,7 +129,7 @@ func (s *Server) inspect(caller config.Caller, argv []string) {
 
 // leaveFile says why no entry of a file may be rewritten, if none may.
 func leaveFile(ctx context.Context, path string) *fault.Error {
-	for _, name := range slices.Compact([]string{filepath.Join(clients.Real(filepath.Dir(path)), filepath.Base(path)), clients.Real(path)}) {
+	for _, name := range slices.Compact([]string{filepath.Join(dirs.Real(filepath.Dir(path)), filepath.Base(path)), dirs.Real(path)}) {
 		if tracked, err := trackedByGit(ctx, name); err != nil {
 			return problem("git_unknown", "its file is in a repository, and git can't say whether it is tracked: %w", err).Fix("make git status work there")
 		} else if tracked {
@@ -155,7 +157,7 @@ func trackedByGit(ctx context.Context, path string) (bool, error) {
 	git := exec.CommandContext(ctx, "git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-z", "--", filepath.Base(path))
 	git.Dir = filepath.Dir(path)
 	git.Env = append(slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "GIT_") }), "LC_ALL=C")
-	out, err := git.Output()
+	out, err := bounded.Output(git, 1<<20)
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		first, _, _ := strings.Cut(string(exit.Stderr), "\n")
 		if strings.Contains(first, "not a git repository") {

@@ -16,6 +16,8 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/manifest"
+	"github.com/bulkhead/bulkhead/internal/pin"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -126,7 +128,9 @@ func (m *move) try(ctx context.Context, self, file string) (tools int, err error
 	}
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	out, err := m.bulkhead(ctx, self, file, "tools", "--pin", "off")
+	// A machine policy may forbid --pin off, so the trial is pinned, under its own file's name.
+	defer m.forgetPins(file)
+	out, err := m.bulkhead(ctx, self, file, "tools")
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return 0, problem("trial_timeout", "confined, it listed no tools within %v", patience)
 	} else if err != nil {
@@ -137,8 +141,18 @@ func (m *move) try(ctx context.Context, self, file string) (tools int, err error
 	return len(list.Tools), err
 }
 
-func (m *move) bulkhead(ctx context.Context, self, file, command string, flags ...string) ([]byte, error) {
-	cmd := exec.CommandContext(ctx, self, slices.Concat([]string{command, m.name, "--json", "--config", file}, flags)...)
+func (m *move) forgetPins(file string) {
+	pins := pin.Store{State: m.caller.Dirs.State}.File(&manifest.Manifest{Name: m.name, Origin: manifest.Origin{File: file}})
+	beside, _ := os.ReadDir(filepath.Dir(pins))
+	for _, f := range beside {
+		if strings.HasPrefix(f.Name(), strings.TrimSuffix(filepath.Base(pins), "json")) {
+			_ = os.Remove(filepath.Join(filepath.Dir(pins), f.Name())) // what is left only holds a later trial's changes
+		}
+	}
+}
+
+func (m *move) bulkhead(ctx context.Context, self, file, command string) ([]byte, error) {
+	cmd := exec.CommandContext(ctx, self, command, m.name, "--json", "--config", file)
 	cmd.Dir, cmd.Env, cmd.WaitDelay = m.dir, os.Environ(), 15*time.Second
 	for name, value := range m.supplied {
 		cmd.Env = append(cmd.Env, name+"="+value)

@@ -8,9 +8,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/clients/clientfile"
 	"github.com/bulkhead/bulkhead/internal/config"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -25,7 +25,7 @@ func Imports(caller config.Caller, scope Scope) (*Report, error) {
 	}
 	r, m := newReport(caller), machine(caller)
 	for _, rec := range l.Records {
-		named := slices.ContainsFunc(scope.Files, func(file string) bool { return clients.Real(m.Identify(file).Path) == clients.Real(rec.File) })
+		named := slices.ContainsFunc(scope.Files, func(file string) bool { return dirs.Real(m.Identify(file).Path) == dirs.Real(rec.File) })
 		c, e := m.Identify(rec.File), clientfile.Entry{Keys: rec.Keys}
 		if (named || len(scope.Files) == 0) && scope.takes(e.Name(), rec.Entry) {
 			r.Files = add(r.Files, rec.File)
@@ -91,7 +91,7 @@ func (b *books) restore(ctx context.Context, r record) error {
 	} else if err != nil {
 		return err
 	}
-	if tracked, _ := trackedByGit(ctx, clients.Real(r.File)); tracked && len(r.Secrets) > 0 {
+	if tracked, _ := trackedByGit(ctx, dirs.Real(r.File)); tracked && len(r.Secrets) > 0 {
 		return problem("tracked_by_git", "git now tracks its file, and undoing would put a token there").Fix("take the file out of git, and undo again")
 	}
 	now, _ := f.Entry(keys)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/clients"
 	"github.com/bulkhead/bulkhead/internal/config"
 )
@@ -31,7 +32,7 @@ func replaceVariables(s string, kind clients.Variables, with func(written, insid
 			return out.String() + s
 		}
 		out.WriteString(before)
-		end := strings.IndexFunc(rest+" ", func(r rune) bool { return notAlphanumeric(r) && r != '_' })
+		end := strings.IndexFunc(rest+" ", func(r rune) bool { return credential.NotAlphanumeric(r) && r != '_' })
 		inside, after, closed := strings.Cut(strings.TrimPrefix(rest, "{"), "}")
 		switch {
 		case kind != clients.None && strings.HasPrefix(rest, "{") && closed && inside != "":
@@ -140,7 +141,7 @@ func (m *move) carry(word string) (carried string, sure bool) {
 			return written
 		}
 		bare, fallback, _ := strings.Cut(strings.TrimPrefix(inside, "env:"), ":-")
-		name := m.freeName(carrier+strings.Join(nameWords(bare), "_"), written)
+		name := m.freeName(carrier+strings.Join(credential.Words(bare), "_"), written)
 		m.keep(name, written)
 		folder := m.folderOf(inside)
 		if sure = sure && folder != ""; strings.Contains(strings.ReplaceAll(folder, projectVariable, ""), "}") {

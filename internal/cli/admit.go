@@ -28,7 +28,9 @@ func (s *servers) admit(m *manifest.Manifest) error {
 		// A manifest is the operator's to approve, whichever tenant starts it.
 		d, err := dirs.Find()
 		if err == nil {
-			err = tier.Open(d.State).File(tier.NewRequest(m))
+			request := tier.NewRequest(m)
+			request.Item.Detail += warningRows(nil, m)
+			err = tier.Open(d.State).File(request)
 		}
 		if err != nil {
 			warn(m.Name + ": the request for approval was not filed: " + err.Error())

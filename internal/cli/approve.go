@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/approval"
 	"github.com/bulkhead/bulkhead/internal/approval/desk"
 	"github.com/bulkhead/bulkhead/internal/audit"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -65,8 +66,9 @@ call is refused.`,
 		if len(entries) == 0 && err == nil {
 			fmt.Fprintln(out, text.Line(strings.Join(append([]string{"nothing awaits approval"}, args...), " for ")))
 		}
-		outcomes := []outcome{}
+		outcomes, unstarted := []outcome{}, config.Unapproved{}.Unstarted(d)
 		for _, e := range entries {
+			e.Detail += warningRows(nil, unstarted[e.ID])
 			state, failure := f.settle(out, host.Audit, e)
 			outcomes = append(outcomes, outcome{e.Item, state})
 			if err == nil {
@@ -109,19 +111,14 @@ func (f approveFlags) settle(out io.Writer, log audit.Recorder, e desk.Entry) (s
 	return state, nil
 }
 
-// describeItem indents the detail, so that no line of it can pose as a heading or a prompt.
 func describeItem(item approval.Item) string {
-	var b strings.Builder
+	heading := item.Server + ": " + item.Summary
 	if item.Tenant != "" {
-		b.WriteString("tenant " + text.Line(item.Tenant) + ", ")
+		heading = "tenant " + item.Tenant + ", " + heading
 	}
-	fmt.Fprintf(&b, "%s: %s\n  id %s", text.Line(item.Server), text.Line(item.Summary), item.ID)
+	id := "  id " + item.ID
 	if !item.Expires.IsZero() {
-		fmt.Fprintf(&b, ", refused in %s", time.Until(item.Expires).Round(time.Second))
+		id += fmt.Sprintf(", refused in %s", time.Until(item.Expires).Round(time.Second))
 	}
-	b.WriteString("\n")
-	for line := range strings.Lines(text.Block(item.Detail)) {
-		b.WriteString("    " + strings.TrimSuffix(line, "\n") + "\n")
-	}
-	return b.String()
+	return text.Line(heading) + "\n" + showChange(id, item.Detail)
 }

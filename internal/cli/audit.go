@@ -36,25 +36,24 @@ func auditCommand() *cobra.Command {
 	}
 	cmd.Flags().StringArrayVar(&f.servers, "server", nil, "show only the server of this `name` (repeats)")
 	cmd.Flags().StringArrayVar(&f.tenants, "tenant", nil, "show only the tenant of this `name` (repeats)")
-	cmd.Flags().StringSliceVar(&f.events, "event", nil, "show only this `event` (repeats): "+auditEventNames())
+	nonEmptyListVar(cmd.Flags(), &f.events, "event", "show only this `event` (repeats): "+strings.Join(auditEventNames(), ", "))
 	cmd.Flags().BoolVarP(&f.follow, "follow", "f", false, "keep showing new records")
 	cmd.Flags().BoolVar(&f.json, "json", false, "print one JSON record a line")
 	cmd.AddCommand(auditVerifyCommand())
 	return cmd
 }
 
-func auditEventNames() string {
-	var names []string
+func auditEventNames() (names []string) {
 	for _, e := range audit.Events() {
 		names = append(names, string(e))
 	}
-	return strings.Join(names, ", ")
+	return names
 }
 
 func (f *auditFlags) show(stdout io.Writer) error {
 	for _, e := range f.events {
 		if !slices.Contains(audit.Events(), audit.Event(e)) {
-			return fault.Usage("there is no event %q", e).Fix("use one of: %s", auditEventNames())
+			return fault.Usage("there is no event %q", e).Fix("use one of: %s", strings.Join(auditEventNames(), ", "))
 		}
 	}
 	d, err := dirs.Find()

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
-	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
 func codeCommand() *cobra.Command {
@@ -23,14 +23,10 @@ func codeCommand() *cobra.Command {
 		if len(args) > 0 {
 			return refuse(ctx, http, fault.Usage("code takes only flags").Fix("for an entry of the config with builtin: code, use: bulkhead run NAME"))
 		}
-		if cmd.Flags().Changed("publish") {
-			return refuse(ctx, http, fault.Usage("--publish has no effect on a built-in server").Fix("leave it out, or confine a program that listens with bulkhead exec"))
-		}
-		m, err := flags.grantsOnly(manifest.BuiltinCode)
+		m, err := flags.line(config.ForCode)
 		if err != nil {
 			return refuse(ctx, http, unstarted(err))
 		}
-		m.Builtin = manifest.BuiltinCode
 		return run(ctx, cmd.Name(), m, flags, http)
 	}
 	return cmd

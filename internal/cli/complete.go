@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/bulkhead/bulkhead/internal/audit"
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/secret"
 	"github.com/bulkhead/bulkhead/internal/status"
@@ -95,11 +94,7 @@ func flagValues(f *pflag.Flag) suggester {
 			return names
 		})
 	case "event":
-		var names []string
-		for _, e := range audit.Events() {
-			names = append(names, string(e))
-		}
-		return fixed(names...)
+		return fixed(auditEventNames()...)
 	case "env", "expose-secret":
 		return variableNames
 	case "audit-to":

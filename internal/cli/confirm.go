@@ -3,11 +3,13 @@ package cli
 import (
 	"bufio"
 	"fmt"
+	"io"
 	"os"
 	"runtime"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 // confirm asks the person at the terminal, never standard input, which a
@@ -37,4 +39,24 @@ func confirm(question string) error {
 		return fault.New(fault.ExitFailed, "declined", "not confirmed, so nothing was changed")
 	}
 	return nil
+}
+
+// showChange indents the detail, so that no line of it can pose as a heading or a prompt.
+func showChange(heading, detail string) string {
+	shown := text.Line(heading) + "\n"
+	for line := range strings.Lines(text.Block(detail)) {
+		shown += "    " + strings.TrimSuffix(line, "\n") + "\n"
+	}
+	return shown
+}
+
+// agree shows a change, and returns nil once a person has accepted it.
+func agree(out io.Writer, yes bool, change, question string) (err error) {
+	if !yes {
+		if err = confirm(change + question); err == nil || fault.From(err).Code == "declined" {
+			return err
+		}
+	}
+	_, _ = io.WriteString(out, change)
+	return err
 }

@@ -48,6 +48,9 @@ Grant flags are added to the draft, which is how you take a suggestion.`,
 		if err := r.find(args); err != nil {
 			return err
 		}
+		if r.config != nil && !r.accept && len(r.flags.grants) > 0 {
+			return fault.Usage("a grant flag is added to the draft only as that is accepted").Fix("add --accept, or leave it out")
+		}
 		if r.discard {
 			found, err := r.file.Discard()
 			if err != nil {

@@ -10,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
-	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/launch"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -24,9 +23,8 @@ func execCommand() *cobra.Command {
   bulkhead exec --allow example.com:443 --timeout 30s -- curl -s https://example.com`,
 	}
 	flags := addServerFlags(cmd)
+	flags.noCatalog = true // the catalog knows servers, and exec runs any command
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
-		// The catalog knows servers, and exec runs any command.
-		flags.grants = append(flags.grants, config.Grant{Flag: "no-catalog", Value: "true"})
 		m, err := flags.manifest(cmd, args)
 		if err != nil {
 			return unstarted(err)
@@ -36,12 +34,6 @@ func execCommand() *cobra.Command {
 		}
 		if m.Builtin != "" {
 			return fault.Usage("%s is built in, and has no command to execute", m.Name).Fix("use: bulkhead run %s", m.Name)
-		}
-		if cmd.Flags().Changed("url") {
-			return fault.Usage("exec speaks no MCP, so --url has no effect").Fix("use bulkhead run, or --publish to reach a port of the command's")
-		}
-		if cmd.Flags().Changed("idle-timeout") {
-			return fault.Usage("exec sees no calls, so --idle-timeout has no effect").Fix("use --timeout to limit the whole run")
 		}
 		return execute(cmd.Context(), m)
 	}

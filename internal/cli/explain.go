@@ -12,7 +12,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/explain"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
-	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/transport/reach"
 )
@@ -47,18 +46,6 @@ func explainCommand() *cobra.Command {
 		return report.Refusal.Within("a start would be refused")
 	}
 	return cmd
-}
-
-func printReport(report fmt.Stringer, asJSON bool) error {
-	if asJSON {
-		return printJSON(os.Stdout, report)
-	}
-	words := report.String()
-	if r, ok := report.(interface{ Styled(style.Style) string }); ok {
-		words = r.Styled(style.For(os.Stdout))
-	}
-	_, err := fmt.Print(words)
-	return err
 }
 
 func explainTarget(m *manifest.Manifest, target string, asJSON bool) error {

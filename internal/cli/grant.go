@@ -60,7 +60,10 @@ func grant(cmd *cobra.Command, cfg *config.Config, name string, grants []config.
 	subject := text.Line(name + " in " + cfg.File)
 	report := subject + " has that already\n"
 	if len(edit.Changes) > 0 {
-		list := listChanges(edit.Changes)
+		// Where its entry means nothing in this folder, there is nothing to warn of.
+		before, _ := cfg.Server(name)
+		after, _ := cfg.Server(name, grants...)
+		list := listChanges(edit.Changes) + indent(warningRows(before, after))
 		report = "changed " + subject + ":\n" + list
 		if !yes {
 			if err := confirm(subject + ":\n" + list + "Make this change?"); err != nil {

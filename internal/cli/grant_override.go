@@ -27,7 +27,7 @@ func (o overrider) grant(grants []config.Grant) error {
 	}
 	report := text.Line(o.name) + " has that already\n"
 	if len(override.Changes) > 0 {
-		shown := "the override of " + text.Line(o.name) + ":\n" + listChanges(override.Changes) + "It will then be:\n" + indent(tier.Summary(override.After))
+		shown := "the override of " + text.Line(o.name) + ":\n" + listChanges(override.Changes) + "It will then be:\n" + indent(tier.Summary(override.After)+warningRows(nil, override.After))
 		if report, err = o.settle(shown, "saved an override", override.Save); err != nil {
 			return err
 		}
@@ -45,7 +45,7 @@ func (o overrider) reset() error {
 	if reset.Needed {
 		shown := "remove the override of " + text.Line(o.name) + "\n"
 		if reset.After != nil {
-			shown += "It will then be:\n" + indent(tier.Summary(reset.After))
+			shown += "It will then be:\n" + indent(tier.Summary(reset.After)+warningRows(nil, reset.After))
 		}
 		if report, err = o.settle(shown, "removed the override", reset.Save); err != nil {
 			return err

@@ -46,7 +46,10 @@ func addHTTPFlags(cmd *cobra.Command) *httpFlags {
 // chosen reports whether --http was given, and refuses its companions without it.
 func (f *httpFlags) chosen() (chosen bool, err error) {
 	if f.set.Changed("http") {
-		return true, nil
+		if f.config.Drain < 0 {
+			err = fault.Usage("--drain is below zero").Fix("give 0s to stop at once")
+		}
+		return true, err
 	}
 	f.set.VisitAll(func(flag *pflag.Flag) {
 		if flag.Changed {
@@ -91,19 +94,30 @@ func (f *httpFlags) token(d dirs.Dirs, e *endpoint.Endpoint) (token, advice stri
 	if f.config.NoAuth {
 		return "", "no token is asked for: any program or user on this machine can call the tools", nil
 	}
-	value, given := os.LookupEnv(tokenVariable)
-	if !given {
+	if token, err = givenToken(); err != nil {
+		return "", "", err
+	} else if token == "" {
 		// One for each port, so that a client of one endpoint can't use another.
 		path := filepath.Join(d.State, "http", fmt.Sprintf("%d.token", e.Addr().Port()))
 		token, err = endpoint.StoredToken(path)
 		return token, "the bearer token is in " + path, err
-	}
-	if token, err = endpoint.ParseToken(value); err != nil {
-		return "", "", fault.Usage("%s: %w", tokenVariable, err).Fix("unset it to have a token generated")
 	}
 	advice = "the bearer token is the value of " + tokenVariable
 	if len(token) < shortToken {
 		advice += ", which is short enough to guess"
 	}
 	return token, advice, nil
+}
+
+// givenToken is empty if the variable is not set.
+func givenToken() (string, error) {
+	value, given := os.LookupEnv(tokenVariable)
+	if !given {
+		return "", nil
+	}
+	token, err := endpoint.ParseToken(value)
+	if err != nil {
+		return "", fault.Usage("%s: %w", tokenVariable, err).Fix("unset it to have a token generated")
+	}
+	return token, nil
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"fmt"
+	"io"
 	"os"
 	"os/signal"
 	"syscall"
@@ -44,10 +45,7 @@ and its tokens move to the secret store. With --server, the grant flags of run a
 	flags.BoolVar(&f.asJSON, "json", false, "print the result as JSON")
 	flags.StringArrayVar(&f.scope.Servers, "server", nil, "only the server `NAME` (repeats)")
 	for _, flag := range config.Flags() {
-		added := flags.VarPF(grantValue{flag, &f.grants}, flag.Name, "", flag.Help)
-		if added.Hidden = true; flag.Switch {
-			added.NoOptDefVal = "true"
-		}
+		addGrantFlag(cmd, flag, &f.grants).Hidden = true
 	}
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		f.scope.Files = args
@@ -126,16 +124,11 @@ func (f *importFlags) runUndo(ctx context.Context, caller config.Caller) error {
 }
 
 // consent shows a plan where the question is asked, and else on standard output.
-func (f *importFlags) consent(plan, question string) (err error) {
-	if !f.yes && !f.dryRun {
-		if err = confirm(plan + question); err == nil || fault.From(err).Code == "declined" {
-			return err
-		}
+func (f *importFlags) consent(plan, question string) error {
+	if f.asJSON {
+		return agree(io.Discard, f.yes || f.dryRun, plan+"\n", question)
 	}
-	if !f.asJSON {
-		fmt.Println(plan)
-	}
-	return err
+	return agree(os.Stdout, f.yes || f.dryRun, plan+"\n", question)
 }
 
 func (f *importFlags) print(r *adopt.Report) error {

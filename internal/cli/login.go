@@ -38,14 +38,14 @@ func loginCommand() *cobra.Command {
 		RunE:    func(cmd *cobra.Command, args []string) error { return f.run(cmd, args) },
 	}
 	addConfigFlag(cmd, &f.config, "read servers")
-	cmd.Flags().StringVar(&f.name, "name", "", "the `NAME` that an mcp-remote line is run under, if it is given one")
+	nonEmptyVar(cmd.Flags(), &f.name, "name", "the `NAME` that an mcp-remote line is run under, if it is given one")
 	cmd.Flags().StringArrayVar(&f.scopes, "scope", nil, "also ask for this `SCOPE` (repeats)")
 	cmd.Flags().BoolVar(&f.noBrowser, "no-browser", false, "only print the page to open")
 	cmd.Flags().BoolVar(&f.logout, "logout", false, "remove the stored tokens instead")
 	cmd.Flags().BoolVar(&f.asJSON, "json", false, "report as JSON")
 	for _, flag := range config.Flags() {
 		if slices.Contains([]string{"allow", "private", "ca"}, flag.Name) { // an mcp-remote line has no entry to hold them
-			cmd.Flags().Var(grantValue{flag, &f.grants}, flag.Name, flag.Help)
+			addGrantFlag(cmd, flag, &f.grants)
 		}
 	}
 	addTenantFlag(cmd)
@@ -64,6 +64,9 @@ func (f *loginFlags) manifest(cmd *cobra.Command, args []string, tenant string) 
 }
 
 func (f *loginFlags) run(cmd *cobra.Command, args []string) error {
+	if f.logout && (f.noBrowser || len(f.scopes)+len(f.grants) > 0) {
+		return fault.Usage("--logout only removes the stored tokens, so the flags of a login have no effect").Fix("leave them out")
+	}
 	ctx := cmd.Context()
 	d, err := dirsOf(cmd)
 	if err != nil {

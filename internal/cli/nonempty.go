@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"strings"
 
 	"github.com/spf13/pflag"
 )
@@ -28,3 +29,28 @@ func (v nonEmpty) Set(value string) error {
 func (v nonEmpty) String() string { return *v.value }
 
 func (v nonEmpty) Type() string { return "string" }
+
+// nonEmptyListVar is nonEmptyVar for a flag that repeats, and whose values commas split too.
+func nonEmptyListVar(set *pflag.FlagSet, values *[]string, name, help string) {
+	*values = nil
+	set.Var(nonEmptyList{name, values}, name, help)
+}
+
+type nonEmptyList struct {
+	name   string
+	values *[]string
+}
+
+func (v nonEmptyList) Set(value string) error {
+	for item := range strings.SplitSeq(value, ",") {
+		if err := (nonEmpty{v.name, &item}).Set(item); err != nil {
+			return err
+		}
+		*v.values = append(*v.values, item)
+	}
+	return nil
+}
+
+func (v nonEmptyList) String() string { return strings.Join(*v.values, ",") }
+
+func (v nonEmptyList) Type() string { return "string" }

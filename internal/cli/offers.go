@@ -13,7 +13,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/pin"
-	"github.com/bulkhead/bulkhead/internal/text"
 	"github.com/bulkhead/bulkhead/internal/wire"
 )
 
@@ -84,26 +83,6 @@ func unagreed(agreed, seen pin.Set) string { return pin.Diff(agreed, agreed.Plus
 // openQuietly readies starts whose stderr goes to their logs alone.
 func openQuietly(ctx context.Context) (*servers, error) {
 	return openServers(untilSignal(ctx, 0), func(string) io.Writer { return io.Discard })
-}
-
-// showChange indents the detail as approve does, so that no line of it can pose as a heading or a prompt.
-func showChange(heading, detail string) string {
-	shown := text.Line(heading) + "\n"
-	for line := range strings.Lines(text.Block(detail)) {
-		shown += "    " + strings.TrimSuffix(line, "\n") + "\n"
-	}
-	return shown
-}
-
-// agree shows a change, and returns nil once a person has accepted it.
-func agree(out io.Writer, yes bool, change, question string) (err error) {
-	if !yes {
-		if err = confirm(change + question); err == nil || fault.From(err).Code == "declined" {
-			return err
-		}
-	}
-	_, _ = io.WriteString(out, change)
-	return err
 }
 
 func (s *servers) recordAgreement(m *manifest.Manifest, target, summary string) error {

@@ -2,9 +2,12 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
+	"os"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/style"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
@@ -30,5 +33,18 @@ func printOutcome(w io.Writer, asJSON bool, words string, data any) error {
 		return printJSON(w, data)
 	}
 	_, err := io.WriteString(w, words)
+	return err
+}
+
+// printReport is printOutcome for a report that words itself.
+func printReport(report fmt.Stringer, asJSON bool) error {
+	if asJSON {
+		return printJSON(os.Stdout, report)
+	}
+	words := report.String()
+	if r, ok := report.(interface{ Styled(style.Style) string }); ok {
+		words = r.Styled(style.For(os.Stdout))
+	}
+	_, err := fmt.Print(words)
 	return err
 }

@@ -12,15 +12,14 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/egress"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/secret"
 	"github.com/bulkhead/bulkhead/internal/text"
-	"github.com/bulkhead/bulkhead/internal/transport/endpoint"
 )
 
 func proxyCommand() *cobra.Command {
@@ -34,21 +33,11 @@ func proxyCommand() *cobra.Command {
 	flags := addServerFlags(cmd)
 	listen := cmd.Flags().String("listen", "", "listen on the loopback address `ADDR`; port 0 picks a free one")
 	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	// Nothing is confined here, so the other grants would only seem to hold.
-	var foreign []string
-	cmd.Flags().VisitAll(func(f *pflag.Flag) {
-		if !slices.Contains([]string{"listen", "json", "name", "network", "allow", "deny", "private", "ca", "secret"}, f.Name) {
-			f.Hidden, foreign = true, append(foreign, f.Name)
-		}
-	})
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if i := slices.IndexFunc(foreign, cmd.Flags().Changed); i >= 0 {
-			return fault.Usage("the proxy can't enforce --%s", foreign[i]).Fix("leave it out, or confine the client with bulkhead exec")
-		}
 		if *listen == "" {
 			return fault.Usage("the proxy needs an address").Fix("add --listen 127.0.0.1:3128")
 		}
-		m, err := flags.grantsOnly("proxy")
+		m, err := flags.line(config.ForProxy)
 		if err != nil {
 			return unstarted(err)
 		}
@@ -129,14 +118,12 @@ type proxyAccess struct {
 }
 
 func (a *proxyAccess) requireToken() (string, error) {
-	value, given := os.LookupEnv(tokenVariable)
-	if !given {
+	token, err := givenToken()
+	if err != nil {
+		return "", err
+	} else if token == "" {
 		a.Token, a.advice = rand.Text(), "\n  it holds secrets, so clients need the token that is on standard output"
 		return a.Token, nil
-	}
-	token, err := endpoint.ParseToken(value)
-	if err != nil {
-		return "", fault.Usage("%s: %w", tokenVariable, err).Fix("unset it to have a token generated")
 	}
 	a.givenToken, a.advice = true, "\n  it holds secrets, so clients need the value of "+tokenVariable+" as its password"
 	return token, nil

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -48,6 +49,8 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 	if err != nil {
 		return refuse(ctx, http, err)
 	}
+	ctx, withdraw := context.WithCancelCause(ctx)
+	defer withdraw(nil)
 	s, err := openServers(ctx, ownStderr)
 	if err != nil {
 		return refuse(ctx, http, err)
@@ -64,6 +67,10 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 	if live.config != nil {
 		go live.follow(ctx, func(cfg *config.Config) error {
 			next, err := cfg.Server(m.Name, flags.grants...)
+			if isWithdrawn(err) {
+				withdraw(err)
+				return nil
+			}
 			if err == nil && flags.lesson != nil {
 				next, err = flags.widen(cfg, next, nil)
 			}
@@ -75,6 +82,9 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 		}, s.board.Changed)
 	}
 	err = s.serve(g, http, live.describe)
+	if cause := context.Cause(ctx); isWithdrawn(cause) {
+		return fault.From(cause).Within(m.Name + " was stopped")
+	}
 	if overHTTP {
 		return err
 	}
@@ -89,4 +99,9 @@ func run(ctx context.Context, command string, m *manifest.Manifest, flags *serve
 		return exitStatus((*last)())
 	}
 	return err
+}
+
+// isWithdrawn reports whether a sound config no longer has the server, or has it disabled. Then no earlier grant stands.
+func isWithdrawn(err error) bool {
+	return err != nil && slices.Contains([]string{"unknown_server", "server_disabled"}, fault.From(err).Code)
 }

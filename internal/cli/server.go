@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -17,6 +18,8 @@ type serverFlags struct {
 	config string
 	name   string
 	grants []config.Grant
+	// noCatalog is set for a command that the catalog doesn't apply to.
+	noCatalog bool
 	// loaded is the config that the server was named from, if it was.
 	loaded *config.Config
 	// lesson is set under `learn`.
@@ -47,7 +50,8 @@ func (v grantValue) Type() string {
 // addServerFlags gives cmd the grant flags, --name and --config.
 func addServerFlags(cmd *cobra.Command) *serverFlags {
 	f := addGrantFlags(cmd)
-	cmd.Flags().StringVar(&f.name, "name", "", "call the server `NAME`, in place of a name derived from its command")
+	nonEmptyVar(cmd.Flags(), &f.name, "name", "call the server `NAME`, in place of a name derived from its command")
+	refuseIdleFlags(cmd)
 	return f
 }
 
@@ -55,13 +59,24 @@ func addServerFlags(cmd *cobra.Command) *serverFlags {
 func addGrantFlags(cmd *cobra.Command) *serverFlags {
 	f := &serverFlags{}
 	for _, flag := range config.Flags() {
-		added := cmd.Flags().VarPF(grantValue{flag, &f.grants}, flag.Name, "", flag.Help)
-		if flag.Switch {
-			added.NoOptDefVal = "true"
-		}
+		addGrantFlag(cmd, flag, &f.grants)
 	}
 	addConfigFlag(cmd, &f.config, "read servers")
 	return f
+}
+
+func addGrantFlag(cmd *cobra.Command, flag config.Flag, grants *[]config.Grant) *pflag.Flag {
+	added := cmd.Flags().VarPF(grantValue{flag, grants}, flag.Name, "", flag.Help)
+	if flag.Switch {
+		added.NoOptDefVal = "true"
+	}
+	return added
+}
+
+func (f *serverFlags) caller() (config.Caller, error) {
+	caller, err := config.FindCaller()
+	caller.NoCatalog = f.noCatalog
+	return caller, err
 }
 
 // manifest compiles SERVER. args is the tail of cmd's positional arguments: a
@@ -81,31 +96,29 @@ func (f *serverFlags) manifest(cmd *cobra.Command, args []string) (*manifest.Man
 	case f.name != "":
 		return nil, fault.Usage("--name can't rename a server of the config").Fix("leave it out, or put -- before a command")
 	}
-	cfg, err := loadConfig(f.config)
+	caller, err := f.caller()
 	if err != nil {
 		return nil, err
 	}
-	f.loaded = cfg
-	return cfg.Server(args[0], f.grants...)
-}
-
-// grantsOnly compiles the flags to a manifest with no command, called name
-// unless --name says otherwise.
-func (f *serverFlags) grantsOnly(name string) (*manifest.Manifest, error) {
-	m, err := f.fromFlags(nil)
-	if err == nil && f.name == "" {
-		m.Name = name
+	if f.loaded, err = config.Load(caller, f.config); err != nil {
+		return nil, err
 	}
-	return m, err
+	return f.loaded.Server(args[0], f.grants...)
 }
 
-// fromFlags checks a config only if --config names one.
 func (f *serverFlags) fromFlags(command []string) (*manifest.Manifest, error) {
-	caller, err := config.FindCaller()
+	return f.line(func(caller config.Caller, name string, grants []config.Grant) (*manifest.Manifest, error) {
+		return config.FromFlags(caller, name, command, grants)
+	})
+}
+
+// line compiles the flags alone. It checks a config only if --config names one.
+func (f *serverFlags) line(compile func(config.Caller, string, []config.Grant) (*manifest.Manifest, error)) (*manifest.Manifest, error) {
+	caller, err := f.caller()
 	if err != nil {
 		return nil, err
 	}
-	m, err := config.FromFlags(caller, f.name, command, f.grants)
+	m, err := compile(caller, f.name, f.grants)
 	if err != nil || f.config == "" {
 		return m, err
 	}

@@ -27,8 +27,8 @@ var observed observation
 
 // addTelemetryFlags is for the commands that serve.
 func addTelemetryFlags(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&observed.auditTo, "audit-to", nil, "also send audit records to `PLACE`: otlp, or with --http stdout (repeats)")
-	cmd.Flags().StringVar(&observed.metrics, "metrics", "", "serve Prometheus metrics at /metrics on this `address`; a port alone is on loopback")
+	nonEmptyListVar(cmd.Flags(), &observed.auditTo, "audit-to", "also send audit records to `PLACE`: otlp, or with --http stdout (repeats)")
+	nonEmptyVar(cmd.Flags(), &observed.metrics, "metrics", "serve Prometheus metrics at /metrics on this `address`; a port alone is on loopback")
 	cmd.PreRun = func(cmd *cobra.Command, _ []string) { observed.stdoutFree = cmd.Flags().Changed("http") }
 }
 

@@ -1,9 +1,7 @@
 package cli
 
 import (
-	"crypto/sha256"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -102,24 +100,4 @@ func dirsOf(cmd *cobra.Command) (dirs.Dirs, error) {
 		return d, fault.Usage("--tenant: %w", err).Fix("see the names with: bulkhead status")
 	}
 	return d.ForTenant(flag.Value.String()), nil
-}
-
-func tokenCommand() *cobra.Command {
-	cmd := &cobra.Command{
-		Use:     "token",
-		Short:   "Make a bearer token for a tenant, and the hash to put in the config",
-		Example: "  bulkhead token",
-		Args:    cobra.NoArgs,
-	}
-	asJSON := cmd.Flags().Bool("json", false, "print JSON")
-	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		token := endpoint.NewToken()
-		hash := fmt.Sprintf("%s%x", config.HashPrefix, sha256.Sum256([]byte(token)))
-		if *asJSON {
-			return printJSON(cmd.OutOrStdout(), map[string]string{"token": token, "hash": hash})
-		}
-		_, err := fmt.Fprintf(cmd.OutOrStdout(), "Give the tenant this token. It is stored nowhere.\n  %s\nPut its hash under tenants.NAME.tokens in the config:\n  main: %s\n", token, hash)
-		return err
-	}
-	return cmd
 }

@@ -140,7 +140,7 @@ func MayBeConfig(name string) bool {
 func IsConfig(path string) bool {
 	p, ok := placeOf(path)
 	// A workspace's settings are the project's own, and VS Code has moved servers out of them.
-	return ok && p.path != ".vscode/settings.json" || isBackup(filepath.Base(path))
+	return ok && p.path != ".vscode/settings.json" || isBackup(filepath.Base(path)) || isMoved(path)
 }
 
 // Below lists the configs that a folder in dir may hold, each starting with the folder's name.

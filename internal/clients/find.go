@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/bulkhead/bulkhead/internal/dirs"
 )
 
 // Machine is where to look.
@@ -60,20 +62,15 @@ func (m Machine) Find() []Config {
 func Distinct(configs []Config) []Config {
 	seen := map[string]bool{}
 	return slices.DeleteFunc(configs, func(c Config) bool {
-		resolved := Real(c.Path)
+		resolved := dirs.Real(c.Path)
 		again := seen[resolved]
 		seen[resolved] = true
 		return again
 	})
 }
 
-// Real follows a path's symlinks, if they lead anywhere.
-func Real(path string) string {
-	if resolved, err := filepath.EvalSymlinks(path); err == nil {
-		return resolved
-	}
-	return path
-}
+// Real is dirs.Real.
+func Real(path string) string { return dirs.Real(path) }
 
 // Identify describes a file that a person named.
 func (m Machine) Identify(path string) Config {
@@ -98,7 +95,7 @@ func (m Machine) Identify(path string) Config {
 }
 
 func inRealFolder(path string) string {
-	return filepath.Join(Real(filepath.Dir(path)), filepath.Base(path))
+	return filepath.Join(dirs.Real(filepath.Dir(path)), filepath.Base(path))
 }
 
 func (m Machine) userPaths(p place) []string {

@@ -20,7 +20,10 @@ func (d *draft) fromClient(entry *node) *node {
 	add := func(p pair, key string, value *node) {
 		ours.pairs = append(ours.pairs, pair{key: &node{kind: scalar, text: key, line: p.key.line}, value: value})
 	}
-	isRemote := !isText(entry.get("command"))
+	hasAny := func(keys ...string) bool {
+		return slices.ContainsFunc(keys, func(key string) bool { return isText(entry.get(key)) })
+	}
+	runsHere, hasURL := hasAny("command", "image", "builtin"), hasAny("url", "serverUrl", "httpUrl")
 	for _, key := range []string{"type", "transport", "transportType"} {
 		if p := entry.pair(key); p != nil && p.value.kind == scalar {
 			transport, known := clientTransport(p.value.text)
@@ -30,13 +33,13 @@ func (d *draft) fromClient(entry *node) *node {
 				d.note([]string{"url"}, place{p.key.line, d.Name})
 				return ours
 			}
-			if transport != "" && isRemote && ours.pairs == nil {
+			if transport != "" && hasURL && ours.pairs == nil {
 				add(*p, "transport", &node{kind: scalar, text: transport, line: p.key.line})
 			}
 		}
 	}
 	valid := sections()[""].names
-	policy := []string{"filesystem", "network", "secrets", "limits", "subprocess", "isolation", "inherit_defaults", "pass_env"}
+	policy := []string{"filesystem", "network", "secrets", "limits", "subprocess", "isolation", "inherit_defaults", "pass_env", "tools"}
 	for _, p := range entry.pairs {
 		switch key, v := p.key.text, p.value; {
 		case v.kind == null, v.kind == scalar && v.text == "":
@@ -51,12 +54,12 @@ func (d *draft) fromClient(entry *node) *node {
 			add(p, key, clientOAuth(v))
 		case key == "trust" && (v.text == "true" || v.text == "false"), key == "tools" && v.kind != mapping:
 			// Some clients have keys of these names, of other types than ours.
-		case isRemote && (key == "env" || key == "args"), !isRemote && key == "headers":
+		case !runsHere && (key == "env" || key == "args"), !hasURL && key == "headers":
 		case slices.Contains(valid, key):
 			add(p, key, v)
 		default:
 			// A slip in one of our keys must not pass for a client's, and lift a limit.
-			if best, edits := nearest(key, policy); edits <= len(best)/7+1 {
+			if best, edits := nearest(key, policy); edits <= len(best)/7+1 && (best != "tools" || v.kind == mapping) {
 				add(p, key, v)
 			}
 		}

@@ -4,7 +4,6 @@ package config
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"maps"
 	"os"
@@ -12,6 +11,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -79,9 +79,9 @@ func readFile(file string) ([]byte, error) {
 		return nil, unreadable(err)
 	}
 	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
-	if err == nil && len(data) > maxSize {
-		err = fmt.Errorf("%s is larger than %d MiB", file, maxSize>>20)
+	data, err := bounded.Read(f, maxSize)
+	if errors.Is(err, bounded.ErrTooLarge) {
+		err = fmt.Errorf("%s: %w", file, err)
 	}
 	if err != nil {
 		return nil, unreadable(err)
@@ -125,11 +125,7 @@ func (c *Config) Server(name string, grants ...Grant) (*manifest.Manifest, error
 	if s.claim.tiered() {
 		return c.tieredServer(s, grants)
 	}
-	m, err := c.hidingSecrets(s).compile(grants)
-	if err != nil {
-		return nil, err
-	}
-	return c.caller.underPolicy(m, grants)
+	return c.hidingSecrets(s).compileUnderPolicy(grants)
 }
 
 // hidingSecrets drafts a server that is to be started.

@@ -103,7 +103,7 @@ func TestEveryKey(t *testing.T) {
 			"PGPASSWORD": {From: manifest.Source{Kind: manifest.FromFile, Ref: filepath.Join(base, "db.pass")}, Expose: true},
 		},
 		Limits:      manifest.Limits{Memory: 256 << 20, CPU: 0.5, Pids: 30, Timeout: 30 * time.Second, BestEffort: true},
-		UnixSockets: true, Install: manifest.Install{Scripts: true}, IdleTimeout: time.Hour, Tools: manifest.Tools{Unpinned: true},
+		UnixSockets: true, Install: manifest.Install{NoUpdateCheck: true}, IdleTimeout: time.Hour, Tools: manifest.Tools{Unpinned: true},
 	})
 	docs := mustServer(t, cfg, "docs")
 	equal(t, docs.Remote, &manifest.Remote{URL: "https://mcp.example.com/mcp", Transport: manifest.SSE, Headers: map[string]string{"X-Team": "42"},

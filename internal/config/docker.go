@@ -6,7 +6,6 @@ import (
 	"maps"
 	"os"
 	"path"
-	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,10 +94,7 @@ func (d *draft) takeVariables(pairs []string, at place) error {
 }
 
 func (d *draft) takeMounts(mounts []manifest.Mount) (err error) {
-	base := d.Dir
-	if d.Origin.File != "" && !d.foreign {
-		base = filepath.Dir(d.Origin.File)
-	}
+	base := d.argumentBase()
 	for _, m := range mounts {
 		d.noteTenantPath(m.Source, base)
 		if m.Source, err = d.caller.path(m.Source, base); err != nil {
@@ -124,18 +120,11 @@ func parseImage(s string) (string, error) {
 }
 
 // readImages reads the defaults at the top of the file.
-func (c *Config) readImages(ps *problems, images *node) {
-	for _, p := range ps.pairsOf(images, "images") {
-		field := map[string]*string{"node": &c.images.Node, "python": &c.images.Python}[p.key.text]
-		var err error
-		if field == nil {
-			ps.add(p.key.line, "images: %s", unknownKey(p.key.text, []string{"node", "python"}))
-		} else if p.value.kind != scalar {
-			ps.add(p.key.line, "images.%s: must be a single value, not %v", p.key.text, p.value.kind)
-		} else if *field, err = parseImage(p.value.text); err != nil {
-			ps.add(p.key.line, "images.%s: %v", p.key.text, err)
-		}
+func (c *Config) readImages(ps *problems, p pair) {
+	ref := func(to *string) field {
+		return ps.scalar(func(s string) (err error) { *to, err = parseImage(s); return err })
 	}
+	ps.record(p, "images", nil, fields{"node": ref(&c.images.Node), "python": ref(&c.images.Python)})
 }
 
 // imageName names a server after its image: the last part, with the one before if that alone says nothing.

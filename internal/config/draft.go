@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -69,6 +70,14 @@ func newDraft(caller Caller, name string) *draft {
 func (d *draft) path(s string) (string, error) {
 	d.noteTenantPath(s, d.base)
 	return d.caller.path(s, d.base)
+}
+
+// argumentBase is the folder that a relative path among the server's own arguments starts from.
+func (d *draft) argumentBase() string {
+	if d.Origin.File != "" && !d.foreign {
+		return filepath.Dir(d.Origin.File)
+	}
+	return d.Dir
 }
 
 func (d *draft) addTo(list *[]string, value string, err error) error {
@@ -144,6 +153,15 @@ func (d *draft) compile(grants []Grant) (*manifest.Manifest, error) {
 	return &m, nil
 }
 
+// compileUnderPolicy is all that is left to do for a server without a tier.
+func (d *draft) compileUnderPolicy(grants []Grant) (*manifest.Manifest, error) {
+	m, err := d.compile(grants)
+	if err != nil {
+		return nil, err
+	}
+	return d.caller.underPolicy(m, grants)
+}
+
 // apply adds flags to what the file said.
 func (d *draft) apply(grants []Grant) {
 	cs, ps := changes(grants)
@@ -198,33 +216,6 @@ func (d *draft) finish() {
 		alone := manifest.Manifest{Network: d.Network, Secrets: map[string]manifest.Secret{name: d.Secrets[name]}}
 		if err := rule.Check(&alone); err != nil {
 			d.refuse("secrets."+name, "%s", oneLine(err))
-		}
-	}
-}
-
-// finishKind decides between a command and a remote server, and refuses the other's keys.
-func (d *draft) finishKind() {
-	for _, key := range []string{"command", "args", "publish"} {
-		if d.has("builtin") && d.has(key) {
-			d.refuse(key, "has no effect on a built-in server; remove it")
-		}
-	}
-	switch {
-	case d.has("url") && d.runsHere():
-		d.finishListening()
-	case d.has("url") && d.given["url"].label == "--url":
-		d.refuse("url", "says where a command listens, and this server has none; a remote server's url goes in the config")
-	case d.has("url"):
-		d.Remote = &d.remote
-		for _, path := range d.scoped[local] {
-			d.refuse(path, "has no effect on a remote server, which runs elsewhere; remove it")
-		}
-		if oauth := d.remote.OAuth; d.has("oauth.client_secret") && !d.faulty["oauth"] && (oauth.ClientID == "" || oauth.ClientSecret == nil || oauth.ClientSecret.Kind == "") {
-			d.refuse("oauth.client_secret", "needs a source, and oauth.client_id beside it")
-		}
-	default:
-		for _, path := range d.scoped[remote] {
-			d.refuse(path, "applies only to a server with a url; remove it")
 		}
 	}
 }

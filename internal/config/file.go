@@ -45,7 +45,9 @@ func compilePartly(caller Caller, file string, data []byte) (*Config, error) {
 	}
 	c.readTop(&ps)
 	if !c.foreign {
-		c.readImages(&ps, root.get("images"))
+		if p := root.pair("images"); p != nil {
+			c.readImages(&ps, *p)
+		}
 		c.readKubernetes(&ps, root.pair(kubernetesKey))
 	}
 	// A client may have keys of these names, of other types than ours.
@@ -83,6 +85,8 @@ func (c *Config) readTop(ps *problems) {
 			at = []string{key}
 		case c.foreign && key == "mcp" && p.value.get("servers") != nil:
 			at = []string{key, "servers"}
+		case c.foreign && slices.Contains([]string{"tenants", "oidc", "images", kubernetesKey}, key) && p.value.kind == mapping:
+			ps.add(p.key.line, "%s has no effect in a client's file; put it in a config that has version and servers", key)
 		case slices.Contains(valid, key), key == "$schema":
 		case c.foreign && (edits > 1 || c.doc.root.get("mcpServers") != nil || c.doc.root.get("servers") != nil):
 		case strings.HasPrefix(key, "x-") && hasAnchor(p.value):

@@ -70,22 +70,36 @@ type Grant struct {
 // FromFlags compiles a command line. An empty name is derived from the command.
 // With no command, the manifest holds grants alone.
 func FromFlags(caller Caller, name string, command []string, grants []Grant) (*manifest.Manifest, error) {
-	d := newDraft(caller, cmp.Or(name, deriveName(command)))
+	derived := deriveName(command)
 	if i := slices.IndexFunc(grants, func(g Grant) bool { return g.Flag == "image" }); i >= 0 && len(command) == 0 {
-		d.Name = cmp.Or(name, imageName(grants[i].Value), d.Name)
+		derived = cmp.Or(imageName(grants[i].Value), derived)
 	}
-	d.Command, d.Origin.Named, d.Origin.SecretFiles = command, name != "", caller.secretFiles()
+	d := draftLine(caller, name, derived)
+	if d.Command = command; len(command) > 0 && command[0] == "" {
+		d.problems.add(0, "the command after -- is empty")
+	}
+	return d.compileUnderPolicy(grants)
+}
+
+// ForCode is FromFlags for the code tools.
+func ForCode(caller Caller, name string, grants []Grant) (*manifest.Manifest, error) {
+	d := draftLine(caller, name, manifest.BuiltinCode)
+	d.set([]string{"builtin"}, manifest.BuiltinCode, place{label: manifest.BuiltinCode})
+	return d.compileUnderPolicy(grants)
+}
+
+// ForProxy is FromFlags for the egress proxy alone.
+func ForProxy(caller Caller, name string, grants []Grant) (*manifest.Manifest, error) {
+	return draftLine(caller, name, "proxy").compileUnderPolicy(grants)
+}
+
+func draftLine(caller Caller, name, derived string) *draft {
+	d := newDraft(caller, cmp.Or(name, derived))
+	d.Origin.Named, d.Origin.SecretFiles = name != "", caller.secretFiles()
 	if err := checkName(d.Name); err != nil {
 		d.problems.add(0, "--name: %v", err)
 	}
-	if len(command) > 0 && command[0] == "" {
-		d.problems.add(0, "the command after -- is empty")
-	}
-	m, err := d.compile(grants)
-	if err != nil {
-		return nil, err
-	}
-	return caller.underPolicy(m, grants)
+	return d
 }
 
 // change is a grant in the config's terms.

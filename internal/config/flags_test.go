@@ -51,14 +51,14 @@ func TestFlagsMeanTheirKeys(t *testing.T) {
 		"url=http://localhost:3000":       "url: 'http://localhost:3000'",
 		"image=node":                      "image: node",
 	} {
-		cfg := mustLoad(t, c, "servers: {a: {command: x, "+entry+"}}")
+		cfg := mustLoad(t, c, "servers: {a: {command: npx, args: [x], "+entry+"}}")
 		keyed := mustServer(t, cfg, "a")
-		bare := mustLoad(t, c, "servers: {a: {command: x}}")
+		bare := mustLoad(t, c, "servers: {a: {command: npx, args: [x]}}")
 		if keyed.Compare(mustServer(t, bare, "a")) == manifest.Same {
 			t.Errorf("%s has no effect", entry)
 		}
 		equal(t, mustServer(t, bare, "a", flag), keyed)
-		alone, err := FromFlags(c, "a", []string{"x"}, grants(flag))
+		alone, err := FromFlags(c, "a", []string{"npx", "x"}, grants(flag))
 		testbed.Must(t, err)
 		alone.Origin = keyed.Origin
 		equal(t, alone, keyed)

@@ -16,7 +16,8 @@ import (
 
 func secretKeys() []key {
 	source := func(d *draft, name string) *manifest.Source { return &d.secret(name).From }
-	return append(sourceKeys("secrets.*.from", both, source),
+	return append(sourceKeys("secrets.*.from", both, source, manifest.FromAWS, manifest.FromKube),
+		key{"secrets.*.from.ttl", one, both, setTTL(source)},
 		key{"secrets.*.ttl", one, both, setTTL(source)},
 		key{"secrets.*.hosts", many, both, func(d *draft, name, value string) error {
 			return d.addTo(&d.secret(name).Hosts, value, rule.CheckSecretHost(value))
@@ -46,10 +47,14 @@ func secretKeys() []key {
 
 type sourceOf func(d *draft, name string) *manifest.Source
 
-// sourceKeys accepts a source as KIND:REF and as {KIND: REF}.
-func sourceKeys(path string, s scope, source sourceOf) []key {
+// sourceKeys accepts a source as KIND:REF and as {KIND: REF}. The further kinds are those that give files.
+func sourceKeys(path string, s scope, source sourceOf, further ...manifest.SourceKind) []key {
+	kinds := append([]manifest.SourceKind{manifest.FromEnv, manifest.FromFile, manifest.FromKeyring, manifest.FromCommand}, further...)
 	all := []key{{path, one, s, func(d *draft, name, value string) error {
 		kind, ref, _ := strings.Cut(value, ":")
+		if further == nil && !slices.Contains(kinds, manifest.SourceKind(kind)) {
+			return errors.New("takes env:NAME, file:PATH, keyring:NAME or {command: [program, argument]}, never the secret itself")
+		}
 		if kind != string(manifest.FromCommand) {
 			return d.setSource(source(d, name), manifest.SourceKind(kind), strings.TrimSpace(ref))
 		}
@@ -62,8 +67,8 @@ func sourceKeys(path string, s scope, source sourceOf) []key {
 			}
 		}
 		return nil
-	}}, {path + ".ttl", one, s, setTTL(source)}}
-	for _, kind := range []manifest.SourceKind{manifest.FromEnv, manifest.FromFile, manifest.FromKeyring, manifest.FromCommand, manifest.FromAWS, manifest.FromKube} {
+	}}}
+	for _, kind := range kinds {
 		k := key{path + "." + string(kind), one, s, func(d *draft, name, value string) error {
 			return d.setSource(source(d, name), kind, value)
 		}}
@@ -169,7 +174,7 @@ func (d *draft) finishSecret(name string) manifest.Secret {
 		d.refuse(at, "a ttl has no effect on an exposed secret or on a variable; remove it")
 	case !s.Expose && len(s.Hosts) == 0 && d.Remote == nil:
 		d.refuse(at, "needs hosts to be brokered to, or expose: true")
-	case s.Format != "" && s.Header == "" && d.Remote == nil:
+	case s.Format != "" && s.Header == "" && (d.Remote == nil || s.Query != ""):
 		d.refuse(at+".format", "is the value of a stamped header, so it needs header")
 	}
 	return s

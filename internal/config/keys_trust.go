@@ -54,9 +54,6 @@ func (d *draft) finishTrust() {
 	if d.has("registry_url") && !d.has("registry") {
 		d.refuse("registry_url", "has no effect without registry; remove it")
 	}
-	if d.claim.tiered() && d.has("builtin") {
-		d.clash("trust", "registry", "has no effect on a built-in server; remove it")
-	}
 }
 
 // IsRegistryName reports whether s is NAMESPACE/NAME, as a registry allows them.

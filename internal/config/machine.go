@@ -181,11 +181,7 @@ func (c *Config) sharedServer(s server, grants []Grant) (*manifest.Manifest, err
 	if filepath.IsAbs(c.File) && !c.missing {
 		d.Origin.SecretFiles = append(d.Origin.SecretFiles, c.File)
 	}
-	m, err := d.compile(grants)
-	if err != nil {
-		return nil, err
-	}
-	return c.caller.underPolicy(m, grants)
+	return d.compileUnderPolicy(grants)
 }
 
 func errShared(s server) error {

@@ -26,7 +26,11 @@ func (r *policyReader) each(read field) field {
 			r.add(p.key.line, "%s: must be a list, with a - before each item", label)
 		}
 		for _, item := range p.value.items {
-			read(pair{key: item, value: item}, label)
+			if item.kind == null { // an empty folder would grant every operand
+				r.add(item.line, "%s: an item has no value; give it its keys, or remove it", label)
+			} else {
+				read(pair{key: item, value: item}, label)
+			}
 		}
 	}
 }

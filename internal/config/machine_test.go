@@ -26,6 +26,7 @@ func TestPolicyFaults(t *testing.T) {
 		"ceilings: {filesystem: {read: ['${project}']}}":                           "a variable",
 		"servers: {a: {command: x, trust: trusted}}":                               "has no tier",
 		"servers: {a: {comand: x}}":                                                `did you mean "command"`,
+		"catalog: [{ecosystem: npm, package: a, folders: [null]}]":                 "an item has no value",
 		"catalog: [{ecosystem: npm}]":                                              "needs the key package",
 		"catalog: [{ecosystem: npm, package: a, secrets: [{name: T, hosts: []}]}]": "needs a host",
 		"proxy: socks5://user:hunter2@proxy.test":                                  "must be an http",

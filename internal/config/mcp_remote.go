@@ -68,7 +68,7 @@ func (d *draft) takeRemote(line *mcpremote.Line, at place) error {
 	}
 	for _, path := range d.scoped[local] {
 		key, _, _ := strings.Cut(path, ".")
-		spent := slices.Contains([]string{"command", "args", "env", "pass_env", "inherit_defaults", "isolation", "install"}, key)
+		spent := slices.Contains([]string{"command", "args", "env", "pass_env", "inherit_defaults", "isolation"}, key)
 		if s := d.secrets[strings.TrimSuffix(strings.TrimPrefix(path, "secrets."), ".expose")]; !spent && (s == nil || s.Expose) {
 			return fmt.Errorf("%s has no effect on a remote server; remove it", path)
 		}

@@ -16,6 +16,8 @@ import (
 type Caller struct {
 	Dirs dirs.Dirs
 	Dir  string // the current folder
+	// NoCatalog keeps the catalog from adding to any manifest.
+	NoCatalog bool
 
 	// anyProject keeps ${project} a symbol, for edits that must hold wherever a client starts.
 	anyProject bool

@@ -117,17 +117,14 @@ func rewrite(ctx context.Context, caller Caller, name, want string, edit func(*C
 	if err != nil {
 		return fault.New(fault.ExitUsage, "config_not_editable", "%s is unchanged: %s", file, fault.From(err).Reason).Fix("make the change in an editor")
 	}
-	// A rename would replace a file that its owner made read-only.
-	f, err := os.OpenFile(file, os.O_WRONLY, 0)
-	if err == nil {
-		_ = f.Close()
-		err = atomicfile.Write(file, after.data)
-	}
-	return notSaved(file, err)
+	return replace(file, after.data)
 }
 
 // Isolation is a server's own, even if it can't start from here. It is empty if there is no such server.
 func (c *Config) Isolation(name string) manifest.Isolation {
+	if s, ok := c.sharedNamed(name); ok {
+		return c.caller.shared().meaning(s, nil).Isolation
+	}
 	s, err := c.find(name)
 	if err != nil {
 		return ""

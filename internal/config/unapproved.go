@@ -5,6 +5,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/approval"
 	"github.com/bulkhead/bulkhead/internal/dirs"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/tier"
 )
 
@@ -12,7 +13,13 @@ import (
 // whose start was refused, and the others in the same configs and in the user's own.
 type Unapproved struct{}
 
-func (Unapproved) requests(d dirs.Dirs) (pending []tier.Request) {
+// request has its manifest if it was made here, and not filed by a start.
+type request struct {
+	tier.Request
+	manifest *manifest.Manifest
+}
+
+func (Unapproved) requests(d dirs.Dirs) (pending []request) {
 	if d.Tenant != "" { // a manifest is the operator's
 		return nil
 	}
@@ -40,9 +47,9 @@ func (Unapproved) requests(d dirs.Dirs) (pending []tier.Request) {
 				return r.Config == file && r.Item.Server == s.name && r.Current() && (err != nil || r.Standing == m.Trust.Reason)
 			})
 			if i >= 0 && !filed[i].Declined {
-				pending = append(pending, filed[i])
+				pending = append(pending, request{Request: filed[i]})
 			} else if i < 0 && err == nil && tier.Unapproved(m) {
-				pending = append(pending, tier.NewRequest(m))
+				pending = append(pending, request{tier.NewRequest(m), m})
 			}
 		}
 	}
@@ -57,11 +64,22 @@ func (u Unapproved) Pending(d dirs.Dirs) (items []approval.Item, _ error) {
 	return items, nil
 }
 
+// Unstarted maps the ids of items to their manifests, but for those that a start has filed, with its own warnings.
+func (u Unapproved) Unstarted(d dirs.Dirs) map[string]*manifest.Manifest {
+	manifests := map[string]*manifest.Manifest{}
+	for _, r := range u.requests(d) {
+		if r.manifest != nil {
+			manifests[r.Item.ID] = r.manifest
+		}
+	}
+	return manifests
+}
+
 // Decide implements approval.Source.
 func (u Unapproved) Decide(d dirs.Dirs, id string, decision approval.Decision) error {
 	for _, r := range u.requests(d) {
 		if r.Item.ID == id {
-			return tier.Open(d.State).Decide(r, decision.Approved)
+			return tier.Open(d.State).Decide(r.Request, decision.Approved)
 		}
 	}
 	return approval.ErrGone

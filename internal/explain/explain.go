@@ -13,6 +13,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/kubernetes"
 	"github.com/bulkhead/bulkhead/internal/backend/process"
+	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/catalog"
 	"github.com/bulkhead/bulkhead/internal/code"
 	"github.com/bulkhead/bulkhead/internal/compartment"
@@ -39,6 +40,7 @@ type Report struct {
 	User      int                  `json:"user,omitempty"`
 	Program   []string             `json:"program,omitempty"`
 	Package   string               `json:"package,omitempty"`
+	Install   manifest.Install     `json:"install,omitzero"`
 	Image     string               `json:"image,omitempty"`
 	URL       string               `json:"url,omitempty"`
 	Note      string               `json:"note,omitempty"`
@@ -107,11 +109,12 @@ type Secret struct {
 
 // Limits are those in force, defaults included.
 type Limits struct {
-	Memory     int64                `json:"memory,omitempty"`
-	CPU        float64              `json:"cpu,omitempty"`
-	Pids       int                  `json:"pids,omitempty"`
-	Timeout    string               `json:"timeout"`
-	EnforcedBy *backend.Enforcement `json:"enforced_by,omitempty"`
+	Memory      int64                `json:"memory,omitempty"`
+	CPU         float64              `json:"cpu,omitempty"`
+	Pids        int                  `json:"pids,omitempty"`
+	Timeout     string               `json:"timeout"`
+	IdleTimeout string               `json:"idle_timeout,omitempty"`
+	EnforcedBy  *backend.Enforcement `json:"enforced_by,omitempty"`
 }
 
 // Describe goes as far as it can, and puts the first obstacle in Refusal.
@@ -121,8 +124,11 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	}
 	r := Report{
 		Builtin: m.Builtin, Trust: m.Trust, Sources: m.Origin.Sources, User: m.User,
-		Name: m.Name, Config: m.Origin.File, Command: catalog.Shown(m), Network: m.Network,
+		Name: m.Name, Config: m.Origin.File, Command: credential.Redact(catalog.Shown(m)), Network: m.Network,
 		Subprocess: m.Subprocess, UnixSockets: m.UnixSockets, Limits: Limits{Timeout: m.Limits.CallTimeout().String()},
+	}
+	if r.Install = m.Install; m.IdleTimeout > 0 {
+		r.Limits.IdleTimeout = m.IdleTimeout.String()
 	}
 	r.addSecrets(m)
 	r.addCalls(m)
@@ -172,6 +178,15 @@ func Describe(d dirs.Dirs, m *manifest.Manifest) Report {
 	return r
 }
 
+// Warnings lists all that a report of the manifest would warn of.
+func Warnings(d dirs.Dirs, m *manifest.Manifest) []string {
+	warnings := Describe(d, m).Warnings
+	if m.Trust != nil && m.Trust.Warning != "" {
+		warnings = append(warnings, m.Trust.Warning)
+	}
+	return warnings
+}
+
 func (r *Report) refuse(err error) {
 	if err != nil && r.Refusal == nil {
 		r.Refusal = fault.From(err)
@@ -194,7 +209,7 @@ func (r *Report) resolve(d dirs.Dirs, m *manifest.Manifest) (program.Program, er
 		prog, err = catalog.Adapt(m, prog)
 	}
 	if err == nil && prog.Path != "" {
-		r.Program = append([]string{prog.Path}, prog.Args[1:]...)
+		r.Program = credential.Redact(append([]string{prog.Path}, prog.Args[1:]...))
 	}
 	return prog, err
 }
@@ -244,5 +259,5 @@ func withoutCredentials(address string) string {
 		return ""
 	}
 	u.User, u.RawQuery, u.Fragment = nil, "", ""
-	return u.String()
+	return credential.Redact([]string{u.String()})[0]
 }

@@ -59,6 +59,7 @@ func sources(m *manifest.Manifest) []manifest.Provenance {
 	add("network.deny", "", m.Network.Deny...)
 	add("network.private", "", m.Network.Private...)
 	add("install.allow", "", m.Install.Allow...)
+	add("install.private", "", m.Install.Private...)
 	for _, tool := range m.Tools.Grants() {
 		add("tools.rules."+tool.Match+".network", "", tool.Network...)
 	}

@@ -52,6 +52,7 @@ func (r Report) page() *page {
 	p.row("command", text.Shell(r.Command...))
 	p.row("built in", r.Builtin)
 	p.row("package", r.Package)
+	r.install(p)
 	p.row("image", r.Image)
 	p.row("runs", text.Shell(r.Program...))
 	p.row("url", r.URL)
@@ -95,6 +96,20 @@ func (r Report) page() *page {
 	return p
 }
 
+func (r Report) install(p *page) {
+	var rows []string
+	if r.Install.Scripts {
+		rows = append(rows, "runs the packages' install scripts")
+	}
+	for _, rule := range r.Install.Allow {
+		rows = append(rows, "may also reach "+rule)
+	}
+	for _, name := range r.Install.Private {
+		rows = append(rows, name+" may resolve to an inward address")
+	}
+	p.row("install", rows...)
+}
+
 func (r Report) network(p *page) {
 	if r.URL == "" {
 		p.row("network", map[manifest.Mode]string{
@@ -132,6 +147,9 @@ func (r Report) limits(p *page) {
 		p.row("note", by.Notes...)
 	}
 	p.row("time-out", r.Limits.Timeout+" for a call without progress")
+	if idle := r.Limits.IdleTimeout; idle != "" {
+		p.row("stops", "after "+idle+" without a call")
+	}
 	if r.Files != nil {
 		p.row("subprocesses", map[bool]string{true: "allowed, inside the sandbox", false: "forbidden"}[r.Subprocess])
 	}

@@ -17,6 +17,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/bulkhead/bulkhead/internal/bounded"
 )
 
 // Supported is set where File is looked for.
@@ -137,7 +139,7 @@ var accountHome = sync.OnceValue(func() string {
 	defer cancel()
 	getent := exec.CommandContext(ctx, "/usr/bin/getent", "passwd", uid)
 	getent.Env = []string{}
-	out, _ := getent.Output()
+	out, _ := bounded.Output(getent, 1<<20)
 	return homeIn(string(out), uid)
 })
 

@@ -5,8 +5,6 @@ package clientfile
 import (
 	"bytes"
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -14,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -45,20 +44,11 @@ func Read(path string) (*File, error) {
 }
 
 func readAll(path string) ([]byte, error) {
-	info, err := os.Stat(path)
+	data, err := bounded.File(path, maxSize)
 	if _, linkErr := os.Readlink(path); errors.Is(err, fs.ErrNotExist) && linkErr == nil {
 		return nil, errors.New("it is a symlink that leads nowhere")
-	} else if err == nil && !info.Mode().IsRegular() {
-		return nil, errors.New("it is not a regular file")
-	}
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, errors.Unwrap(err)
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxSize+1))
-	if len(data) > maxSize {
-		return nil, fmt.Errorf("it is larger than %d MiB", maxSize>>20)
+	} else if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return nil, inner.Err
 	}
 	return data, err
 }

@@ -39,7 +39,7 @@ servers:
     limits: {memory: 256MB, cpu: 0.5, pids: 30, timeout: 30s, best_effort: true}
     subprocess: false
     unix_sockets: true
-    install: {scripts: true}
+    install: {check_updates: false}
     idle_timeout: 1h
     tools: {pin: off}
   docs:
