@@ -13,7 +13,7 @@ metadata:
   name: bulkhead-deny-all
   namespace: bulkhead-sandboxes
 spec:
-  # A pod gets this label once it has shown that it can reach the probe's target without.
+  # Every pod has this label, but for the moment in which it shows that it could otherwise reach the probe's target.
   podSelector:
     matchLabels:
       bulkhead.fence: closed

@@ -20,6 +20,9 @@ spec:
       expression: >-
         !object.spec.?hostNetwork.orValue(false) && !object.spec.?hostPID.orValue(false) && !object.spec.?hostIPC.orValue(false) &&
         variables.all.all(c, !has(c.ports))
+    # The node makes a probe's or a hook's request, to any host that the pod names.
+    - message: a container may have no probe and no hook
+      expression: variables.all.all(c, !has(c.livenessProbe) && !has(c.readinessProbe) && !has(c.startupProbe) && !has(c.lifecycle))
     - message: a volume must be an emptyDir or a claim
       expression: object.spec.?volumes.orValue([]).all(v, has(v.emptyDir) || has(v.persistentVolumeClaim))
     - message: a pod may set only the sysctl for low ports, and no security profile

@@ -73,3 +73,10 @@ func TestNpxLineRuns(t *testing.T) {
 		t.Errorf("it ran on the kernel %q: %v", data, err)
 	}
 }
+
+// The CPU watchdog pauses processes as this script does, at times of its own.
+func TestAServerIsNotHungUpWhileOneOfItsProcessesIsPaused(t *testing.T) {
+	testbed.Tool(t, "runsc")
+	testbed.NewUser(t).Run("exec", "--isolation", "gvisor", "--", "sh", "-c",
+		`sleep 100 & kill -TSTP $!; for i in 1 2 3 4 5; do sleep 0.05; done; echo survived`).Want(t, 0, "survived")
+}

@@ -194,7 +194,8 @@ func (w *world) checkAccount() {
 		return testbed.Finish(w, cmd)
 	}
 	create(pod).Want(w, 0)
-	for from, to := range map[string]string{"hostPID: false": "hostPID: true", "emptyDir: {}": "hostPath: {path: /srv}", "add: []": "add: [NET_ADMIN]", "allowPrivilegeEscalation: false": "privileged: true"} {
+	for from, to := range map[string]string{"hostPID: false": "hostPID: true", "emptyDir: {}": "hostPath: {path: /srv}", "add: []": "add: [NET_ADMIN]", "allowPrivilegeEscalation: false": "privileged: true",
+		"image: i": "image: i, readinessProbe: {tcpSocket: {port: 80}}"} {
 		create(strings.Replace(pod, from, to, 1)).Want(w, 1, "ValidatingAdmissionPolicy")
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -161,4 +162,20 @@ func TestEachPieceOfCodeRunsInAPodOfItsOwn(t *testing.T) {
 	}
 	talk.End()
 	w.awaitNoPods(unplugged, "code")
+}
+
+func TestAServerThatListensAnswersFromItsPod(t *testing.T) {
+	w := newWorld(t)
+	source, err := os.ReadFile("../listen/testdata/web.js")
+	testbed.Must(t, err)
+	talk := testbed.NewTalk(t, w.Command(slices.Concat([]string{"run", "--url", "http://localhost:3000/mcp"}, testbed.PodFlags(),
+		[]string{"--", "node", "-e", string(source), "web", "3000"})...))
+	talk.Open()
+	talk.Send(`{"jsonrpc":"2.0","id":"call","method":"tools/call","params":{"name":"headers","arguments":{}}}`)
+	if answer := talk.Expect(`"id":"call"`); !strings.Contains(answer, "localhost:3000") {
+		t.Error(answer)
+	}
+	if status, _ := talk.End(); status != 0 {
+		t.Errorf("status %d: %s", status, talk.Stderr())
+	}
 }

@@ -36,6 +36,12 @@ type Applied struct {
 	CPU          float64
 }
 
+// HoldsMemory reports whether the cgroup keeps memory to so many bytes, or fewer.
+func (a Applied) HoldsMemory(most int64) bool { return a.Memory > 0 && a.Memory <= most }
+
+// HoldsCPU is HoldsMemory for cores, which a quota rounds.
+func (a Applied) HoldsCPU(most float64) bool { return a.CPU > 0 && a.CPU <= most*1.001 }
+
 // Facts is what a guest finds before it starts the command.
 type Facts struct {
 	// BootID tells whether the guest has the gateway's kernel.

@@ -14,6 +14,7 @@ import (
 )
 
 const (
+	engineFile    = "engine.json"
 	recordVersion = 1
 	recordLife    = 24 * time.Hour
 )
@@ -30,8 +31,7 @@ type record struct {
 // Find is Detect, unless the answer is on record. A caller whose call then fails should Detect.
 func Find(ctx context.Context) (*Engine, error) {
 	var r record
-	data, _ := os.ReadFile(recordFile())
-	if json.Unmarshal(data, &r) == nil && r.Version == recordVersion && r.Engine != nil && time.Since(r.Time).Abs() < recordLife {
+	if load(engineFile, &r) && r.Version == recordVersion && r.Engine != nil && time.Since(r.Time).Abs() < recordLife {
 		if r.Engine.Path = locate(r.Engine.Client); r.Engine.Path != "" && r.Settings == settings(r.Engine) {
 			return r.Engine, nil
 		}
@@ -39,26 +39,31 @@ func Find(ctx context.Context) (*Engine, error) {
 	return Detect(ctx)
 }
 
-func remember(e *Engine) {
-	data, err := json.Marshal(record{recordVersion, settings(e), time.Now(), e})
-	if file := recordFile(); err == nil && file != "" && os.MkdirAll(filepath.Dir(file), 0o700) == nil {
-		_ = atomicfile.Write(file, data) // else the next start asks again
-	}
-}
+func remember(e *Engine) { save(engineFile, record{recordVersion, settings(e), time.Now(), e}) }
 
-func recordFile() string {
+// load reads a file of the state folder.
+func load(name string, into any) bool {
 	d, err := dirs.Find()
 	if err != nil {
-		return ""
+		return false
 	}
-	return filepath.Join(d.State, "engine.json")
+	data, _ := os.ReadFile(filepath.Join(d.State, name))
+	return json.Unmarshal(data, into) == nil
+}
+
+func save(name string, value any) {
+	d, dirErr := dirs.Find()
+	if data, err := json.Marshal(value); err == nil && dirErr == nil {
+		_ = atomicfile.Write(filepath.Join(d.State, name), data) // else the next start asks again
+	}
 }
 
 // settings sums up what decides which engine a client talks to.
 func settings(e *Engine) string {
 	sum := sha256.New()
 	fmt.Fprintf(sum, "%d%q", os.Getuid(), e.Path)
-	for _, name := range []string{Variable, "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_CONF"} {
+	for _, name := range []string{Variable, "DOCKER_HOST", "DOCKER_CONTEXT", "DOCKER_CONFIG", "CONTAINER_HOST", "CONTAINER_CONNECTION", "CONTAINERS_CONF",
+		"CONTAINERS_STORAGE_CONF", "STORAGE_DRIVER", "XDG_CONFIG_HOME", "XDG_DATA_HOME", "HOME"} {
 		fmt.Fprintf(sum, "%q", os.Getenv(name))
 	}
 	config := os.Getenv("DOCKER_CONFIG")

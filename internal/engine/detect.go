@@ -7,9 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
-	"net/url"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -64,8 +63,9 @@ func Ask(ctx context.Context, client string) (*Engine, error) {
 	if e.Path == "" {
 		return nil, fmt.Errorf("%s %w", client, ErrNotInstalled)
 	}
-	if endpoint := e.endpoint(ctx); !isLocal(endpoint) {
-		return nil, fmt.Errorf("%s's engine is on another machine, where this one's files are not", client)
+	elsewhere := fmt.Errorf("%s's engine is on another machine, where this one's files are not", client)
+	if !isLocal(e.endpoint(ctx)) {
+		return nil, elsewhere
 	}
 	out, err := e.Output(ctx, "info", "--format", "{{json .}}")
 	if err != nil {
@@ -74,37 +74,16 @@ func Ask(ctx context.Context, client string) (*Engine, error) {
 	if err := e.parse(out); err != nil {
 		return nil, fmt.Errorf("%s info: %w", client, err)
 	}
+	// Only its answer shows that Podman's settings choose a connection, or that docker is Podman.
+	if e.Service && !isLocal(e.connection(ctx)) {
+		return nil, elsewhere
+	}
 	return e, nil
 }
 
 func locate(client string) string {
 	path, _ := program.Caller{}.Find(client)
 	return path
-}
-
-// endpoint asks only the client, so that a remote engine is never contacted.
-func (e *Engine) endpoint(ctx context.Context) string {
-	if e.Client == string(Podman) {
-		return os.Getenv("CONTAINER_HOST")
-	}
-	if host := os.Getenv("DOCKER_HOST"); host != "" {
-		return host
-	}
-	out, _ := e.Output(ctx, "context", "inspect", "--format", "{{.Endpoints.docker.Host}}")
-	return strings.TrimSpace(string(out))
-}
-
-// isLocal counts loopback as local, since that is where a desktop's virtual machine listens.
-func isLocal(endpoint string) bool {
-	if !strings.Contains(endpoint, "://") && endpoint != "" {
-		endpoint = "tcp://" + endpoint
-	}
-	u, err := url.Parse(endpoint)
-	if err != nil {
-		return false
-	}
-	addr, _ := netip.ParseAddr(u.Hostname())
-	return slices.Contains([]string{"", "unix", "npipe"}, u.Scheme) || u.Hostname() == "localhost" || addr.IsLoopback()
 }
 
 // info is the parts of both engines' answers that matter. Only Podman's has a host.
@@ -115,9 +94,11 @@ type info struct {
 	Runtimes                                           map[string]struct{}
 
 	Version struct{ Version string }
+	Store   struct{ GraphRoot, GraphDriverName string }
 	Host    *struct {
 		Arch, CgroupVersion string
 		CgroupControllers   []string
+		ServiceIsRemote     bool
 		Security            struct{ Rootless bool }
 	}
 }
@@ -129,6 +110,9 @@ func (e *Engine) parse(data []byte) error {
 	}
 	if h := i.Host; h != nil {
 		e.Kind, e.Version, e.Arch, e.Rootless, e.Cgroup = Podman, i.Version.Version, h.Arch, h.Security.Rootless, h.CgroupVersion
+		if e.Service = h.ServiceIsRemote; !e.Service {
+			e.ImageIndex = filepath.Join(i.Store.GraphRoot, i.Store.GraphDriverName+"-images", "images.json")
+		}
 		holds := func(controller string) bool {
 			return slices.Contains(h.CgroupControllers, controller) && (!e.Rootless || e.Cgroup == "v2")
 		}

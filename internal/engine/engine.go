@@ -2,14 +2,16 @@
 package engine
 
 import (
-	"bytes"
 	"context"
 	"errors"
+	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -28,6 +30,8 @@ const (
 	Timeout = 20 * time.Second
 	// CodeFailed is the code of a call that the engine refused or didn't answer.
 	CodeFailed = "engine_failed"
+
+	maxAnswer = 16 << 20
 )
 
 // Engine is what an engine said of itself.
@@ -39,6 +43,10 @@ type Engine struct {
 	Version  string `json:"version"`
 	Arch     string `json:"arch"` // as in GOARCH
 	Rootless bool   `json:"rootless"`
+	// Service is set if Podman's client talks to a service, as it does to a desktop's virtual machine.
+	Service bool `json:"service,omitempty"`
+	// ImageIndex is the file in which a Podman that is no service keeps its images' names.
+	ImageIndex string `json:"image_index,omitempty"`
 	// Runtimes lists Docker's. Podman doesn't list its own.
 	Runtimes []string `json:"runtimes,omitempty"`
 	// Cgroup is "v1" or "v2", and the rest are the limits that it claims to hold.
@@ -60,6 +68,11 @@ func (e *Engine) String() string {
 func (e *Engine) Command(ctx context.Context, args ...string) *exec.Cmd {
 	cmd := exec.CommandContext(ctx, e.Path, args...)
 	cmd.Dir, cmd.WaitDelay = filepath.VolumeName(e.Path)+string(filepath.Separator), time.Second
+	// Podman would hand the container the sockets that systemd meant for Bulkhead.
+	cmd.Env = slices.DeleteFunc(os.Environ(), func(pair string) bool {
+		name, _, _ := strings.Cut(pair, "=")
+		return slices.Contains([]string{"LISTEN_FDS", "LISTEN_FDNAMES", "LISTEN_PID", "NOTIFY_SOCKET"}, name)
+	})
 	return cmd
 }
 
@@ -67,17 +80,20 @@ func (e *Engine) Command(ctx context.Context, args ...string) *exec.Cmd {
 func (e *Engine) Output(ctx context.Context, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout)
 	defer cancel()
-	var stderr bytes.Buffer
+	var stderr bounded.Tail
 	cmd := e.Command(ctx, args...)
 	cmd.Stderr = &stderr
-	out, err := cmd.Output()
+	out, err := bounded.Output(cmd, maxAnswer)
 	if err == nil {
 		return out, nil
 	}
 	words := text.Cut(strings.Join(strings.Fields(stderr.String()), " "), 500)
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		words = "it gave no answer in time"
-	} else if words == "" {
+	case errors.Is(err, bounded.ErrTooLarge):
+		words = "its answer can't be read: " + err.Error()
+	case words == "":
 		words = err.Error()
 	}
 	return out, fault.NoSandbox(CodeFailed, "%s %s: %s", e.Client, args[0], words).Fix("check that the engine runs: %s info", e.Client)

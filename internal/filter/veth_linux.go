@@ -13,7 +13,7 @@ import (
 )
 
 // hostEnds returns the host's end of each link that leads out of the
-// other. It fails unless that is every way out.
+// namespace. It fails unless that is every way out.
 func hostEnds(host *netlink.Handle, namespace *os.File) (ends []netlink.Link, err error) {
 	inside, err := netlink.NewHandleAt(netns.NsHandle(namespace.Fd()), unix.NETLINK_ROUTE)
 	if err != nil {

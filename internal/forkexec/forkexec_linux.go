@@ -18,6 +18,9 @@ type call struct {
 
 // Script is a list of calls, the last of which executes a program.
 type Script struct {
+	// SameSession gives the program only a process group of its own. The caller's session must have no terminal.
+	SameSession bool
+
 	calls  []call
 	pinner runtime.Pinner
 }
@@ -49,9 +52,13 @@ func (s *Script) Exec(path, dir string, args, env []string) error {
 		s.pinner.Unpin()
 		return err
 	}
-	s.Add("start a session", unix.SYS_SETSID)
+	if s.SameSession {
+		s.Add("start a process group", unix.SYS_SETPGID, 0, 0)
+	} else {
+		s.Add("start a session", unix.SYS_SETSID)
+	}
 	s.Add("enter "+dir, unix.SYS_CHDIR, Address(s, cDir))
-	// Nothing can signal the child yet: its namespace holds only the guest, and its session is its own.
+	// Nothing can signal the child yet: its namespace holds only the guest, and its group is its own.
 	s.Add("unblock signals", unix.SYS_RT_SIGPROCMASK, unix.SIG_SETMASK, Address(s, new(uint64)), 0, signalSetSize)
 	s.Add(Execute, unix.SYS_EXECVE, Address(s, cPath), Address(s, &cArgs[0]), Address(s, &cEnv[0]))
 	return nil

@@ -50,6 +50,8 @@ const (
 	Unreachable = "unreachable"
 	StillOpen   = "open"
 	TargetLeft  = "left"
+	// SeveralLinks has their names in the target's place.
+	SeveralLinks = "links"
 )
 
 // Baked names a package in /opt/mcp, as a launcher's line does.

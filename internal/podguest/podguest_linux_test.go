@@ -44,6 +44,18 @@ func (n *network) dial(time.Duration) (net.Conn, error) {
 	return ours, nil
 }
 
+func links(names ...string) func() ([]string, error) {
+	return func() ([]string, error) { return names, nil }
+}
+
+func TestAPodWithASecondLinkIsNotProven(t *testing.T) {
+	n := &network{connects: func(n *network) bool { return !n.fenced() }}
+	err := prover{"target", time.Minute, n.dial, links("eth0", "net1")}.prove(strings.NewReader("\n\n\n"), n)
+	if got := strings.Join(n.said, " "); got != SeveralLinks || err == nil {
+		t.Errorf("it said %q, and returned %v", got, err)
+	}
+}
+
 func TestOnlyATargetThatComesAndGoesWithTheFenceIsProof(t *testing.T) {
 	const proof = "cut reached cut"
 	for name, c := range map[string]struct {
@@ -70,7 +82,7 @@ func TestOnlyATargetThatComesAndGoesWithTheFenceIsProof(t *testing.T) {
 			if c.want == proof {
 				settling = time.Minute
 			}
-			err := prover{"target", settling, n.dial}.prove(strings.NewReader("\n\n\n"), n)
+			err := prover{"target", settling, n.dial, links("eth0")}.prove(strings.NewReader("\n\n\n"), n)
 			if got := strings.Join(n.said, " "); got != c.want || (err == nil) != (c.want == proof) {
 				t.Errorf("it said %q, and returned %v", got, err)
 			}
@@ -81,7 +93,7 @@ func TestOnlyATargetThatComesAndGoesWithTheFenceIsProof(t *testing.T) {
 func TestAProofThatNoGatewayHearsFails(t *testing.T) {
 	t.Parallel()
 	n := &network{connects: func(n *network) bool { return !n.fenced() }}
-	if err := (prover{"target", time.Minute, n.dial}).prove(strings.NewReader("\n\n"), n); !errors.Is(err, io.EOF) {
+	if err := (prover{"target", time.Minute, n.dial, links("eth0")}).prove(strings.NewReader("\n\n"), n); !errors.Is(err, io.EOF) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -24,6 +25,8 @@ const (
 	pause        = 100 * time.Millisecond
 )
 
+var errUnproven = errors.New("the fence is not proven")
+
 // prover shows that a pod is cut off. The pod is its own control: the gateway
 // lifts the policy from it and puts it back, and the target must come and go with
 // that. One that merely fails after the control would look like a fence.
@@ -31,6 +34,7 @@ type prover struct {
 	target   string
 	settling time.Duration
 	dial     func(timeout time.Duration) (net.Conn, error)
+	links    func() ([]string, error)
 }
 
 // newProver aims by default at the API server's service, which kubelet names to every container.
@@ -38,14 +42,21 @@ func newProver(target string) prover {
 	target = cmp.Or(target, net.JoinHostPort(os.Getenv("KUBERNETES_SERVICE_HOST"), os.Getenv("KUBERNETES_SERVICE_PORT")))
 	return prover{target, settling, func(timeout time.Duration) (net.Conn, error) {
 		return (&net.Dialer{Timeout: timeout, KeepAlive: -1}).Dial("tcp", target)
-	}}
+	}, linksUp}
 }
 
 func (p prover) prove(in io.Reader, out io.Writer) error {
+	// Network plugins police a pod's first link, and the target is reached by only one.
+	if links, err := p.links(); err != nil {
+		return err
+	} else if len(links) > 1 {
+		fmt.Fprintln(out, SeveralLinks, strings.Join(links, ", "))
+		return errUnproven
+	}
 	gateway := bufio.NewReader(in)
 	say := func(word string) error {
 		if fmt.Fprintln(out, word, p.target); word != Reached && word != Cut {
-			return errors.New("the fence is not proven")
+			return errUnproven
 		}
 		_, err := gateway.ReadString('\n')
 		return err

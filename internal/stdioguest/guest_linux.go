@@ -122,7 +122,7 @@ func (g *guest) run() error {
 }
 
 func (g *guest) prepare() (err error) {
-	if err := errors.Join(g.confineSelf(), writeFiles(g.spec.Entries)); err != nil {
+	if err := errors.Join(g.confineSelf(), checkDevices(), writeFiles(g.spec.Entries)); err != nil {
 		return err
 	}
 	g.step = native.StepNetwork

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -14,6 +15,12 @@ import (
 	"github.com/bulkhead/bulkhead/internal/seccomp"
 	"github.com/bulkhead/bulkhead/internal/view"
 )
+
+// underGVisor goes by RssAnon, which only gVisor's kernel lacks.
+var underGVisor = sync.OnceValue(func() bool {
+	status, err := os.ReadFile("/proc/self/status")
+	return err == nil && !bytes.Contains(status, []byte("RssAnon:"))
+})
 
 // confineSelf doesn't take the runtime's word that it has dropped the privileges.
 func (g *guest) confineSelf() error {

@@ -3,7 +3,6 @@ package stdioguest
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/channel"
 	"github.com/bulkhead/bulkhead/internal/channel/mux"
 	"github.com/bulkhead/bulkhead/internal/forkexec"
 	native "github.com/bulkhead/bulkhead/internal/guest"
@@ -58,7 +58,8 @@ func (g *guest) spawn(policy seccomp.Policy, landlock int) error {
 	if err != nil {
 		return err
 	}
-	s := &forkexec.Script{}
+	// A session's first group is an orphan, and gVisor hangs one up if a member is reaped while another is paused.
+	s := &forkexec.Script{SameSession: underGVisor()}
 	s.Limit(unix.RLIMIT_CORE, 0)
 	if g.launch.Threads > 0 {
 		var outer unix.Rlimit
@@ -137,9 +138,9 @@ func (g *guest) lendStreams() (restore func(), err error) {
 		}
 		pipe := os.NewFile(uintptr(ours), "pipe")
 		if fd == 0 {
-			go relay(pipe, stream)
+			go channel.Relay(pipe, stream)
 		} else {
-			g.outputs.Go(func() { relay(stream, pipe) })
+			g.outputs.Go(func() { channel.Relay(stream, pipe) })
 		}
 	}
 	if g.launch.OneOutput {
@@ -151,10 +152,4 @@ func (g *guest) lendStreams() (restore func(), err error) {
 		}
 		unix.Close(stderr)
 	}, err
-}
-
-func relay(to io.WriteCloser, from io.ReadCloser) {
-	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 64<<10))
-	to.Close()
-	from.Close()
 }

@@ -104,10 +104,9 @@ func resident(status string) int {
 }
 
 // gvisorsCount is the sandbox's memory with its tmpfs, each shared page counted
-// once. Only gVisor lacks RssAnon, and only there does meminfo leave out the host.
+// once. Only there does meminfo leave out the host.
 func gvisorsCount() (bytes int, ok bool) {
-	status, _ := os.ReadFile("/proc/self/status")
-	if strings.Contains(string(status), "RssAnon:") {
+	if !underGVisor() {
 		return 0, false
 	}
 	info, _ := os.ReadFile("/proc/meminfo")

@@ -110,8 +110,8 @@ func Start(ctx context.Context, carrier Carrier, spec backend.Spec, opts Options
 
 func (p *process) start(opts Options) (err error) {
 	spec, m := p.spec, p.spec.Manifest
-	if slices.ContainsFunc(slices.Concat(spec.Args, spec.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
-		return fault.Usage("an argument or a variable holds a NUL byte").Fix("remove it: no program can be given one")
+	if err := spec.CheckWords(); err != nil {
+		return err
 	}
 	greeting := make([]byte, len(channel.Greeting))
 	if _, err := io.ReadFull(p.carrier, greeting); err != nil {

@@ -2,7 +2,6 @@ package attach
 
 import (
 	"fmt"
-	"io"
 	"os"
 	"runtime"
 	"strconv"
@@ -31,7 +30,6 @@ type process struct {
 
 	files   []*os.File
 	drained chan struct{}
-	hit     map[backend.Limit]bool
 
 	asking    sync.Mutex
 	listening chan string
@@ -43,8 +41,20 @@ type process struct {
 }
 
 func newProcess(carrier Carrier, spec backend.Spec) *process {
-	return &process{spec: spec, carrier: carrier, hit: map[backend.Limit]bool{}, listening: make(chan string, 1),
+	spec.LimitHit = OncePerLimit(spec.LimitHit)
+	return &process{spec: spec, carrier: carrier, listening: make(chan string, 1),
 		drained: make(chan struct{}), killed: make(chan struct{}), done: make(chan struct{})}
+}
+
+// OncePerLimit passes on only the first report of each limit. A guest repeats
+// its own, and a carrier may learn of the same from outside.
+func OncePerLimit(hit func(backend.Limit)) func(backend.Limit) {
+	var reported sync.Map
+	return func(limit backend.Limit) {
+		if _, again := reported.LoadOrStore(limit, true); !again {
+			hit(limit)
+		}
+	}
 }
 
 // relayStreams works on copies, since the caller closes its files once the command runs.
@@ -57,21 +67,15 @@ func (p *process) relayStreams() error {
 		}
 		p.files = append(p.files, copied)
 	}
-	go relay(p.session.Stdin, p.files[0])
+	go channel.Relay(p.session.Stdin, p.files[0])
 	var outputs sync.WaitGroup
-	outputs.Go(func() { relay(p.files[1], p.session.Stdout) })
-	outputs.Go(func() { relay(p.files[2], p.session.Stderr) })
+	outputs.Go(func() { channel.Relay(p.files[1], p.session.Stdout) })
+	outputs.Go(func() { channel.Relay(p.files[2], p.session.Stderr) })
 	go func() {
 		outputs.Wait()
 		close(p.drained)
 	}()
 	return nil
-}
-
-func relay(to io.WriteCloser, from io.ReadCloser) {
-	_, _ = io.CopyBuffer(struct{ io.Writer }{to}, struct{ io.Reader }{from}, make([]byte, 64<<10))
-	to.Close()
-	from.Close()
 }
 
 // closeFiles doesn't wait: closing a file waits for a read that can't be interrupted.
@@ -131,10 +135,7 @@ func (p *process) heed(frame channel.Frame) bool {
 		if limit != backend.Memory && limit != backend.Pids {
 			return false
 		}
-		if !p.hit[limit] {
-			p.hit[limit] = true
-			p.spec.LimitHit(limit)
-		}
+		p.spec.LimitHit(limit)
 	case channel.Listening:
 		select {
 		case p.listening <- frame.Field(0):

@@ -6,28 +6,23 @@ import (
 	"os"
 	"os/exec"
 	"strings"
-	"sync"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
-const (
-	// endTimeout is how long a runtime may take to remove a sandbox whose channel has closed.
-	endTimeout   = 10 * time.Second
-	maxLastWords = 2000
-)
+// endTimeout is how long a runtime may take to remove a sandbox whose channel has closed.
+const endTimeout = 10 * time.Second
 
 // spawned is a runtime's client as a Carrier.
 type spawned struct {
 	cmd    *exec.Cmd
-	stdin  *os.File
+	stdin  io.WriteCloser
 	output *io.PipeReader
+	stderr bounded.Tail
 	force  func()
 	exited chan struct{}
-
-	mu     sync.Mutex
-	stderr []byte
 }
 
 // Spawn starts a command that runs the guest on its own input and output, and
@@ -35,23 +30,20 @@ type spawned struct {
 // called to do that. It gets a session of its own, so that it outlives both a
 // Ctrl-C and a killed gateway for long enough.
 func Spawn(cmd *exec.Cmd, force func()) (Carrier, error) {
-	theirStdin, stdin, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	defer theirStdin.Close()
+	// Not cmd.StdoutPipe, which Wait would close before its last bytes are read.
 	stdout, theirStdout, err := os.Pipe()
 	if err != nil {
-		stdin.Close()
 		return nil, err
 	}
 	defer theirStdout.Close()
 	output, feed := io.Pipe()
-	s := &spawned{cmd: cmd, stdin: stdin, output: output, force: force, exited: make(chan struct{})}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirStdin, theirStdout, (*tail)(s), 100*time.Millisecond
+	s := &spawned{cmd: cmd, output: output, force: force, exited: make(chan struct{})}
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = theirStdout, &s.stderr, 100*time.Millisecond
 	Detach(cmd)
-	if err := cmd.Start(); err != nil {
-		stdin.Close()
+	if s.stdin, err = cmd.StdinPipe(); err == nil {
+		err = cmd.Start()
+	}
+	if err != nil {
 		stdout.Close()
 		return nil, err
 	}
@@ -87,18 +79,5 @@ func (s *spawned) End() string {
 	if !s.cmd.ProcessState.Success() {
 		s.force()
 	}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return text.Line(strings.Join(strings.Fields(string(s.stderr)), " "))
-}
-
-// tail keeps the end of the runtime's errors.
-type tail spawned
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.stderr = append(t.stderr, p...)
-	t.stderr = t.stderr[max(0, len(t.stderr)-maxLastWords):]
-	return len(p), nil
+	return text.Line(strings.Join(strings.Fields(s.stderr.String()), " "))
 }

@@ -22,13 +22,17 @@ func (r *run) arguments() []string {
 	args = append(args, "run", "--rm", "--interactive", "--pull=never", "--log-driver=none", "--sig-proxy=false",
 		"--name="+r.folder.name, "--cidfile="+r.folder.idFile(), "--label="+Label+"="+r.spec.Manifest.Name,
 		"--entrypoint="+guestPath, "--workdir=/", "--init=false", "--no-healthcheck", "--hostname="+view.Hostname,
-		"--read-only", "--cap-drop=ALL", "--security-opt=no-new-privileges",
+		"--read-only", "--privileged=false", "--cap-drop=ALL", "--security-opt=no-new-privileges",
 		// SELinux would let it read a grant only after relabelling the user's files.
 		"--security-opt=label=disable",
 		"--ipc=private", "--cgroupns=private")
 	if r.engine.Kind == engine.Podman {
 		args = append(args, "--pid=private", "--uts=private", "--image-volume=ignore", "--read-only-tmpfs=false", "--systemd=false",
 			"--unsetenv-all", "--http-proxy=false", "--no-hosts", "--passwd=false", "--detach-keys=")
+		// Its env_host outweighs --unsetenv-all, and would store Bulkhead's variables, secrets among them.
+		if !r.engine.Service { // a service's client has neither the setting nor the flag
+			args = append(args, "--env-host=false")
+		}
 	} else if r.GVisor {
 		args = append(args, "--runtime="+runtimeName(r.engine, r.spec.Manifest))
 	}

@@ -13,6 +13,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/backend"
 	"github.com/bulkhead/bulkhead/internal/backend/attach"
+	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -60,7 +61,7 @@ func (b Backend) notes(e *engine.Engine, m *manifest.Manifest) []string {
 	if m.Network.Mode != manifest.None && !isDirect(m) {
 		notes = append(notes, "narrower than native: connections pass over the container's standard streams, which is slower, and names resolve to 127.198.x.x")
 		if b.GVisor {
-			notes = append(notes, "narrower than native: an address other than localhost, and an unusual port that no rule names, are reached only through proxy.bulkhead.internal:3128")
+			notes = append(notes, gvisor.NeedsProxy)
 		}
 	}
 	if !m.UnixSockets {

@@ -6,24 +6,23 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
+	"github.com/bulkhead/bulkhead/internal/backend/gvisor"
 	"github.com/bulkhead/bulkhead/internal/channel"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
-// cgroupPids is the engine's limit on threads. Under gVisor that counts its own
-// threads on the host, a few for each process, and RLIMIT_NPROC counts the command's.
-func cgroupPids(l manifest.Limits, gvisor bool) int {
-	const kernelMost = 4 << 20
-	if gvisor {
-		return min(512+8*l.MaxPids(), kernelMost)
+// cgroupPids is the engine's limit on threads.
+func cgroupPids(l manifest.Limits, underGVisor bool) int {
+	if underGVisor {
+		return gvisor.HostThreads(l)
 	}
 	return l.MaxPids() + channel.GuestThreads
 }
 
 // limitArguments leaves out what the engine says it can't hold, and would fail on.
-func limitArguments(e *engine.Engine, l manifest.Limits, gvisor bool) (args []string) {
+func limitArguments(e *engine.Engine, l manifest.Limits, underGVisor bool) (args []string) {
 	if e.Memory {
 		args = append(args, fmt.Sprint("--memory=", l.MaxMemory()), fmt.Sprint("--memory-swap=", l.MaxMemory()))
 	}
@@ -33,7 +32,7 @@ func limitArguments(e *engine.Engine, l manifest.Limits, gvisor bool) (args []st
 		args = append(args, "--cpu-period="+strconv.Itoa(period), "--cpu-quota="+strconv.Itoa(int(l.MaxCPU()*period)))
 	}
 	if e.Pids {
-		args = append(args, "--pids-limit="+strconv.Itoa(cgroupPids(l, gvisor)))
+		args = append(args, "--pids-limit="+strconv.Itoa(cgroupPids(l, underGVisor)))
 	}
 	return args
 }
@@ -41,11 +40,11 @@ func limitArguments(e *engine.Engine, l manifest.Limits, gvisor bool) (args []st
 // holds says which limits a kernel enforces.
 type holds struct{ memory, cpu, pids bool }
 
-func heldBy(applied channel.Applied, l manifest.Limits, gvisor bool) holds {
+func heldBy(applied channel.Applied, l manifest.Limits, underGVisor bool) holds {
 	return holds{
-		memory: applied.Memory > 0 && applied.Memory <= l.MaxMemory(),
-		cpu:    applied.CPU > 0 && applied.CPU <= l.MaxCPU()*1.001,
-		pids:   gvisor || applied.Pids > 0 && applied.Pids <= int64(cgroupPids(l, false)),
+		memory: applied.HoldsMemory(l.MaxMemory()),
+		cpu:    applied.HoldsCPU(l.MaxCPU()),
+		pids:   underGVisor || applied.Pids > 0 && applied.Pids <= int64(cgroupPids(l, false)),
 	}
 }
 
@@ -68,7 +67,7 @@ func (h holds) refuse(e *engine.Engine, l manifest.Limits) error {
 		Fix("use an engine that has the cgroup controllers (a rootless one needs cgroup v2); or accept less with limits.best_effort (--best-effort)")
 }
 
-func (h holds) describe(e *engine.Engine, l manifest.Limits, gvisor bool) backend.Enforcement {
+func (h holds) describe(e *engine.Engine, l manifest.Limits, underGVisor bool) backend.Enforcement {
 	const watchdog = "a watchdog, not the kernel"
 	by := func(held bool, otherwise string) string {
 		if held {
@@ -80,7 +79,7 @@ func (h holds) describe(e *engine.Engine, l manifest.Limits, gvisor bool) backen
 	if l.MaxCPU() == 0 {
 		enforcement.CPU = "no cap"
 	}
-	if gvisor {
+	if underGVisor {
 		enforcement.Pids = "RLIMIT_NPROC in gVisor's kernel"
 	}
 	return enforcement

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/backend"
@@ -36,13 +35,7 @@ type run struct {
 
 func (r *run) start(ctx context.Context) (backend.Process, error) {
 	r.began = time.Now()
-	var reported sync.Map
-	limitHit := r.spec.LimitHit
-	r.spec.LimitHit = func(limit backend.Limit) {
-		if _, again := reported.LoadOrStore(limit, true); !again {
-			limitHit(limit)
-		}
-	}
+	r.spec.LimitHit = attach.OncePerLimit(r.spec.LimitHit)
 	guest, err := guestBinary(r.engine)
 	if err != nil {
 		return nil, err

@@ -31,11 +31,11 @@ func parseMounts(mountinfo string) map[string]mounted {
 	return all
 }
 
-// enginesOwn reports whether every container has such a mount.
+// enginesOwn reports whether engines give containers such a mount, and it shows no file of the user's.
 func enginesOwn(target string, m mounted) bool {
 	return view.Below(target, "/proc") || view.Below(target, "/sys") ||
 		view.Below(target, "/dev") && slices.Contains([]string{"tmpfs", "devtmpfs", "devpts", "mqueue"}, m.kind) ||
-		slices.Contains([]string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/run/.containerenv"}, target)
+		slices.Contains([]string{"/etc/hosts", "/etc/hostname", "/etc/resolv.conf", "/etc/localtime", "/run/.containerenv"}, target)
 }
 
 // strays are mount points that nobody asked for: an image's volumes, an

@@ -12,10 +12,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
-// The cgroup counts gVisor's threads on the host, which are not the command's:
-// gVisor itself holds limits.pids, and the cgroup's count is a backstop.
-const ownThreads, threadsPerTask = 512, 8
-
 // Check implements backend.Backend. It tries the limits, and not runsc.
 func (Backend) Check(m *manifest.Manifest) (backend.Enforcement, error) {
 	if _, err := supported(m); err != nil {
@@ -50,14 +46,13 @@ func findRunsc() (string, error) {
 }
 
 func cgroupLimits(l manifest.Limits) cgroup.Limits {
-	return cgroup.Limits{Memory: l.MaxMemory(), CPU: l.MaxCPU(), Pids: ownThreads + threadsPerTask*min(l.MaxPids(), 1<<22)}
+	return cgroup.Limits{Memory: l.MaxMemory(), CPU: l.MaxCPU(), Pids: HostThreads(l)}
 }
 
 // enforcement refuses a limit that the user set and no kernel can hold.
 func enforcement(l manifest.Limits, support cgroup.Support) (backend.Enforcement, error) {
 	e := backend.Enforcement{Memory: "a watchdog, not the kernel", CPU: "no cap", Pids: "RLIMIT_NPROC in gVisor's kernel",
-		Notes: []string{"narrower than native: an address other than localhost, and an unusual port that no rule names, are reached only through proxy.bulkhead.internal:3128",
-			"it sees itself as uid 0, without capabilities; on this machine it has your uid"}}
+		Notes: []string{NeedsProxy, "it sees itself as uid 0, without capabilities; on this machine it has your uid"}}
 	var loose []string
 	if support.Memory {
 		e.Memory = support.Kind + ", gVisor's own use included"

@@ -28,6 +28,9 @@ func checkAdmitted(sent, admitted []byte) error {
 	if place == "" {
 		place = differs("spec", want.Spec, got.Spec)
 	}
+	if key := loosened(got.Spec); key != "" && place == "" {
+		place = "spec." + key
+	}
 	for _, list := range []string{"initContainers", "containers"} {
 		containers, _ := got.Spec[list].([]any)
 		for i, c := range containers {
@@ -47,7 +50,10 @@ func checkAdmitted(sent, admitted []byte) error {
 func differs(place string, want, got any) string {
 	switch want := want.(type) {
 	case fields:
-		got, _ := got.(fields)
+		got, there := got.(fields)
+		if !there {
+			return place
+		}
 		for _, key := range slices.Sorted(maps.Keys(want)) {
 			// Clusters pin images, redirect them to mirrors, and respell amounts. The guest reports the limits that it finds.
 			if slices.Contains([]string{"image", "imagePullPolicy", "imagePullSecrets", "resources", "sizeLimit", "terminationGracePeriodSeconds"}, key) {
@@ -75,10 +81,10 @@ func differs(place string, want, got any) string {
 	return ""
 }
 
-// added returns a key of a container's that runs something beside the guest, or gives the server a variable.
+// added returns a key of a container's that runs something beside the guest, or gives the server a variable or a privilege.
 func added(container any) string {
 	c, _ := container.(fields)
-	for _, key := range []string{"args", "envFrom", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe", "restartPolicy", "volumeDevices"} {
+	for _, key := range []string{"args", "envFrom", "lifecycle", "livenessProbe", "readinessProbe", "startupProbe", "restartPolicy", "volumeDevices", "ports", "tty"} {
 		if c[key] != nil {
 			return key
 		}
@@ -90,6 +96,23 @@ func added(container any) string {
 		if name, _ := pair["name"].(string); !strings.HasPrefix(name, "KUBERNETES_") {
 			return "env"
 		}
+	}
+	return loosened(c)
+}
+
+// loosened returns a key that Pod Security would refuse, and that a pod's or a container's securityContext can't rule out by stating it.
+func loosened(owner fields) string {
+	security, _ := owner["securityContext"].(fields)
+	appArmor, _ := security["appArmorProfile"].(fields)
+	seLinux, _ := security["seLinuxOptions"].(fields)
+	label, _ := seLinux["type"].(string)
+	switch {
+	case security["procMount"] == "Unmasked":
+		return "securityContext.procMount"
+	case appArmor["type"] == "Unconfined":
+		return "securityContext.appArmorProfile"
+	case !slices.Contains([]string{"", "container_t", "container_init_t", "container_kvm_t", "container_engine_t"}, label):
+		return "securityContext.seLinuxOptions"
 	}
 	return ""
 }

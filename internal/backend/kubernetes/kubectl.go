@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -21,6 +22,8 @@ import (
 const (
 	// callTimeout is the deadline of a call that waits for nothing.
 	callTimeout = 30 * time.Second
+	// maxAnswer bounds a call's output, and each event of a watch.
+	maxAnswer = 16 << 20
 
 	codeFailed      = "cluster_failed"
 	codeForbidden   = "cluster_forbidden"
@@ -95,11 +98,11 @@ func (k kubectl) output(ctx context.Context, input []byte, args ...string) ([]by
 func (k kubectl) outputOf(ctx context.Context, adjust func(*exec.Cmd), args ...string) ([]byte, error) {
 	limited, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	var stderr bytes.Buffer
+	var stderr bounded.Tail
 	cmd := k.command(limited, args...)
 	cmd.Stderr = &stderr
 	adjust(cmd)
-	out, err := cmd.Output()
+	out, err := bounded.Output(cmd, maxAnswer)
 	switch {
 	case err == nil:
 		return out, nil
@@ -107,6 +110,8 @@ func (k kubectl) outputOf(ctx context.Context, adjust func(*exec.Cmd), args ...s
 		return nil, context.Cause(ctx)
 	case limited.Err() != nil:
 		return nil, failure("the cluster gave no answer in time")
+	case errors.Is(err, bounded.ErrTooLarge):
+		return nil, unreadable(err)
 	}
 	return nil, failure(cmp.Or(lastWords(stderr.String()), err.Error()))
 }

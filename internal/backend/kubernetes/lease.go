@@ -17,6 +17,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/backend/attach"
 )
 
@@ -70,15 +71,12 @@ func takeLease(client kubectl, state string) (*lease, error) {
 }
 
 func (l *lease) begin(prefix string) error {
-	if err := os.MkdirAll(filepath.Dir(prefix), 0o700); err != nil {
-		return err
-	}
 	// No sweep may find the new file before it is locked.
-	turn := flock.New(filepath.Join(filepath.Dir(prefix), "lock"))
-	if err := turn.Lock(); err != nil {
+	unlock, err := atomicfile.Lock(context.Background(), filepath.Join(filepath.Dir(prefix), "lock"), callTimeout)
+	if err != nil {
 		return err
 	}
-	defer turn.Close()
+	defer unlock()
 	dead := lockDead(prefix)
 	go func() {
 		defer close(l.swept)

@@ -47,12 +47,12 @@ func launch(m *manifest.Manifest, applied channel.Applied) (channel.Launch, erro
 	if l.WatchThreads = limits.MaxPids(); hasOwnUser(m) {
 		l.Threads, l.WatchThreads = limits.MaxPids(), 0
 	}
-	if applied.Memory <= 0 || applied.Memory > limits.MaxMemory() {
+	if !applied.HoldsMemory(limits.MaxMemory()) {
 		if l.WatchMemory = int(limits.MaxMemory()); limits.Memory != 0 {
 			loose = "limits.memory"
 		}
 	}
-	if applied.CPU <= 0 || applied.CPU > limits.MaxCPU()*1.001 {
+	if !applied.HoldsCPU(limits.MaxCPU()) {
 		if l.WatchCPU = limits.MaxCPU(); limits.CPU != 0 {
 			loose = "limits.cpu"
 		}

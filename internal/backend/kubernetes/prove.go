@@ -64,6 +64,9 @@ func unproven(word, target string) error {
 	case podguest.Unreachable:
 		return fault.NoSandbox("fence_not_proven", "the pod can't reach %s even with its fence lifted, so not reaching it proves nothing", target).
 			Fix("let pods with the label %s=%s reach it, or name an address that they can in kubernetes.probe; or %s", fenceLabel, fencePending, useInitContainer)
+	case podguest.SeveralLinks:
+		return fault.NoSandbox("fence_not_proven", "the pod has the links %s, and a NetworkPolicy and its proof cover only one", target).
+			Fix("give this namespace's pods a single network; or %s", useInitContainer)
 	case podguest.TargetLeft:
 		return fault.NoSandbox("fence_not_proven", "%s hung up while the fence was tried, so not reaching it proves nothing", target).
 			Fix("try again; or name in kubernetes.probe an address that keeps a silent connection open")

@@ -34,13 +34,7 @@ type run struct {
 }
 
 func newRun(client kubectl, spec backend.Spec) *run {
-	var reported sync.Map
-	limitHit := spec.LimitHit
-	spec.LimitHit = func(limit backend.Limit) {
-		if _, again := reported.LoadOrStore(limit, true); !again {
-			limitHit(limit)
-		}
-	}
+	spec.LimitHit = attach.OncePerLimit(spec.LimitHit)
 	return &run{client: client, spec: spec, name: podName(spec.Manifest.Name, unique())}
 }
 

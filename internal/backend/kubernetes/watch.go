@@ -1,14 +1,16 @@
 package kubernetes
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"io"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -42,7 +44,9 @@ func newWatch(ctx context.Context, client kubectl, pod podState, patient bool) *
 }
 
 func (w *watch) follow(ctx context.Context, name string) error {
-	var stderr bytes.Buffer
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	var stderr bounded.Tail
 	cmd := w.client.command(ctx, "get", "pod", name, "--watch", "--output-watch-events", "--output=json")
 	cmd.Stderr = &stderr
 	out, err := cmd.StdoutPipe()
@@ -52,20 +56,30 @@ func (w *watch) follow(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	heard := false
-	for events := json.NewDecoder(out); ctx.Err() == nil; heard = true {
+	heard, room := false, &io.LimitedReader{R: out}
+	for events := json.NewDecoder(room); ctx.Err() == nil; heard = true {
 		var event struct {
 			Type   string
-			Object podState
+			Object json.RawMessage
 		}
-		if events.Decode(&event) != nil {
+		room.N = maxAnswer
+		err := events.Decode(&event)
+		if err != nil && (room.N == 0 || !errors.Is(err, io.EOF)) { // kubectl may go on, with nothing more to be understood
+			cancel()
+			_ = cmd.Wait()
+			return unreadable(err)
+		} else if err != nil {
 			break
 		}
+		var pod podState
+		if json.Unmarshal(event.Object, &pod) != nil {
+			continue // an ERROR holds a status, and the watch ends after it
+		}
 		if event.Type == "DELETED" {
-			event.Object.Metadata.DeletionTimestamp = "now"
+			pod.Metadata.DeletionTimestamp = "now"
 		}
 		select {
-		case w.changes <- event.Object:
+		case w.changes <- pod:
 		case <-ctx.Done():
 		}
 	}

@@ -12,7 +12,20 @@ import (
 	"regexp"
 	"sync"
 	"time"
+
+	"github.com/bulkhead/bulkhead/internal/bounded"
+	"github.com/bulkhead/bulkhead/internal/manifest"
 )
+
+// NeedsProxy says what a server under gVisor can't reach by itself.
+const NeedsProxy = "narrower than native: an address other than localhost, and an unusual port that no rule names, are reached only through proxy.bulkhead.internal:3128"
+
+// HostThreads is a cgroup's limit on gVisor's own threads, a few for each of the
+// command's. It is a backstop: RLIMIT_NPROC in gVisor's kernel holds limits.pids.
+func HostThreads(l manifest.Limits) int {
+	const own, perTask, kernelMost = 512, 8, 4 << 20
+	return min(own+perTask*l.MaxPids(), kernelMost)
+}
 
 // Backend implements backend.Backend.
 type Backend struct{}
@@ -33,6 +46,6 @@ var Outdated = sync.OnceValue(func() bool {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), 10*time.Second)
 	defer cancel()
-	out, _ := exec.CommandContext(ctx, path, "--version").Output()
+	out, _ := bounded.Output(exec.CommandContext(ctx, path, "--version"), 64<<10)
 	return regexp.MustCompile(`[~-]20(1\d|2[012])\d{4}`).Match(out)
 })
