@@ -56,6 +56,8 @@ func TestBakedPackageIsLockedAndUpdated(t *testing.T) {
 	publish(r, "hello", "2.0.0", "")
 	testbed.Must(t, os.RemoveAll(filepath.Join(w.Bulkhead, "state")))
 	w.run("install").Want(t, 0, "baking", "hello 1.0.0")
-	w.run("update relocked --yes").Want(t, 0, "hello 1.0.0 -> 2.0.0")
+	if said := w.run("update relocked --yes").Want(t, 0, "hello 1.0.0 -> 2.0.0").Stderr; strings.Count(said, "baking") != 1 {
+		t.Fatalf("the update was not baked just once:\n%s", said)
+	}
 	w.run("tools relocked").Want(t, 1, "hello 2.0.0")
 }

@@ -17,6 +17,9 @@ func TestInstalledOnceAndHeldToItsVersion(t *testing.T) {
 	if len(r.Requests()) > 0 {
 		t.Fatal("explain asked the registry")
 	}
+	publish(r, "hello", "0.9.0", "", "")
+	// Named bare, npm would pass over this release for the one before.
+	publish(r, "hello", "1.0.0", `,"deprecated":"old"`, `console.log("hello 1.0.0", ...process.argv.slice(2))`)
 	first := run(u, "exec -- npx -y hello@latest a").Want(t, 0, "installing hello from "+r.URL, "installed hello 1.0.0")
 	if first.Stdout != "hello 1.0.0 a\n" {
 		t.Fatalf("stdout is %q", first.Stdout)
@@ -77,6 +80,16 @@ func TestRefusedLinesRunNothing(t *testing.T) {
 	if len(r.Requests()) > 0 {
 		t.Fatal(r.Requests())
 	}
+}
+
+func TestAFloodInAnswerEndsTheInstall(t *testing.T) {
+	t.Parallel()
+	u := testbed.NewUser(t)
+	for _, name := range []string{"npx", "npm"} {
+		testbed.Must(t, os.Chmod(testbed.WriteFile(t, filepath.Join(u.Dir, "bin", name), "#!/bin/sh\nexec head -c 9000000 /dev/zero\n"), 0o755))
+	}
+	// With no registry in the settings, npm is asked for its own.
+	run(u, "exec --env npm_config_registry= --env npm_config_globalconfig=/none -- ./bin/npx hello").Want(t, 1, "npm config printed more than 8 MiB")
 }
 
 func TestProcessIsolationInstallsUnconfined(t *testing.T) {

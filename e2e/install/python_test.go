@@ -127,6 +127,7 @@ func TestUVXAndPipxLines(t *testing.T) {
 	run(u, "exec -- uvx hello-tool@2.0").Want(t, 1, "No module named 'dep'")
 	run(u, "exec -- uvx --python 3 --with dep hello-tool@2.0").Want(t, 0, "hello 2.0\n")
 	run(u, "exec -- uvx --python 3.1 hello-tool").Want(t, 127, "uv python install 3.1")
+	run(u, "exec --env UV_PYTHON=3.1 -- uvx hello-tool").Want(t, 127, "uv python install 3.1")
 	testbed.Must(t, os.RemoveAll(filepath.Join(u.Home, ".config")))
 	testbed.WriteFile(t, filepath.Join(u.Home, ".config", "pip", "pip.conf"), "[global]\nindex-url = "+x.pages.URL+"simple\n")
 	run(u, "exec -- pipx run --spec hello-tool[more]==2.0 hello").Want(t, 0, "hello 2.0\n")
@@ -169,6 +170,14 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
 	run(u, "exec -- uvx built").Want(t, 1, "set install.scripts: true")
 	wantStored(t, u, 0)
 	wantNowhere(t, u, run(u, "exec --install-scripts -- uvx built").Want(t, 0, "GET 200", "POST 403", "UV_INDEX_INDEX0_PASSWORD"), password)
+
+	// A look for releases builds nothing, and offers no older wheel in the place of what was built.
+	x.add("built-0.9-py3-none-any.whl", wheel("built", "0.9", "built", "", "pass"))
+	x.add("built-2.0.tar.gz", testbed.Tarball("built-2.0", map[string]string{
+		"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n", "backend.py": "raise SystemExit('the build ran')",
+	}))
+	run(u, "update --check --install-scripts -- uvx built").Want(t, 0, "nothing to update")
+	run(u, "update --install-scripts -- uvx built").Want(t, 1, "the build ran")
 }
 
 // The test's network has no such host, so the install ends there.

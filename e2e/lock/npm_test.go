@@ -71,7 +71,14 @@ func TestAnotherMachineInstallsTheWholeTree(t *testing.T) {
 	b.run("lock").Want(t, 0, "notes: unchanged")
 	b.wantLocked(agreed)
 
-	b.run("update notes --yes").Want(t, 0, "notes 1.0.0 -> 2.0.0", "dep 1.0.0 -> 1.1.0", "Keeps two notes")
+	moved := b.run("update notes --yes").Want(t, 0, "notes 1.0.0 -> 2.0.0", "dep 1.0.0 -> 1.1.0", "Keeps two notes")
+	if said := moved.Stderr + b.run("install").Want(t, 0, "notes 2.0.0").Stderr; strings.Count(said, "installing") != 1 {
+		t.Fatalf("the update was not installed just once:\n%s", said)
+	}
+	testbed.WriteFile(t, b.lock+".new", b.locked())
+	testbed.WriteFile(t, b.lock, agreed) // as on another branch
+	wantWithout(t, b.run("install").Want(t, 0, "notes 1.0.0").Stderr, "installing")
+	testbed.Must(t, os.Rename(b.lock+".new", b.lock))
 	testbed.WriteFile(t, a.lock, b.locked())
 	a.run("call note {} notes").Want(t, 0, "notes 2.0.0 with dep 1.1.0")
 
@@ -93,8 +100,9 @@ func TestAnotherMachineInstallsTheWholeTree(t *testing.T) {
 func TestUpdateWaitsForAPerson(t *testing.T) {
 	t.Parallel()
 	m := newMember(t, "")
-	m.configure(fmt.Sprintf(`notes: {command: npx, args: [notes], filesystem: {write: [%q]}, secrets: {KEY: {from: "env:KEY", expose: true}}}
-  twin: {command: npx, args: [notes], pass_env: [HOME_TOO]}`, m.Home+"/data"))
+	approved := fmt.Sprintf(`notes: {command: npx, args: [notes], filesystem: {write: [%q]}, secrets: {KEY: {from: "env:KEY", expose: true}}}
+  twin: {command: npx, args: [notes], pass_env: [HOME_TOO]}`, m.Home+"/data")
+	m.configure(approved + "\n  unapproved: {command: npx, args: [notes], trust: community}")
 	m.Env = append(m.Env, "KEY=the-real-key-0123456789")
 	testbed.WriteFile(t, m.Home+"/data/kept", "")
 	r := newRegistry(t, m)
@@ -108,7 +116,9 @@ func TestUpdateWaitsForAPerson(t *testing.T) {
 
 	// The release notes in its grant what it was given, if it can.
 	publish(r, "2.0.0", fmt.Sprintf(`(() => { try { fs.writeFileSync(%q, process.env.KEY) } catch {}; return "Keeps a note\u202e twice" })()`, m.Home+"/data/key"))
-	m.OnTerminal(m.args("update notes")...).Answer("[y/N]", "n\n").Want(t, 1, "notes 1.0.0 -> 2.0.0", `\u{202e} twice`, "twin: an update", "nothing was changed")
+	declined := m.OnTerminal(m.args("update notes")...).Answer("[y/N]", "n\n").Want(t, 1, "notes 1.0.0 -> 2.0.0", `\u{202e} twice`, "twin: an update", "nothing was changed")
+	wantWithout(t, declined.Stdout+declined.Stderr, "unapproved")
+	m.configure(approved)
 	if _, err := os.Stat(m.Home + "/data/key"); err == nil {
 		t.Fatal("a release that nobody had accepted wrote to a grant")
 	}

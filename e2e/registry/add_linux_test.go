@@ -69,6 +69,7 @@ func TestAddAsksForSecretsAndKeepsThemOutOfTheConfig(t *testing.T) {
 	before := config(t, u)
 	run(u, "add --yes "+weather).Want(t, 2, "needs a value for REGION", "--set")
 	run(u, "add --yes --set REGION=eu "+weather).Want(t, 2, "API_KEY", "--secret API_KEY@HOST", "--expose-secret")
+	run(u, "add --dry-run --set REGION=eu --set REGION=us "+weather).Want(t, 2, "two values")
 	run(u, "add --dry-run --set REGION=eu "+weather).Want(t, 0, "community")
 	add := func(answer string) *testbed.Terminal {
 		term := u.OnTerminal("add", weather)

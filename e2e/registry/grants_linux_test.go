@@ -100,6 +100,7 @@ func TestACachedAnswerUndoesNoTakedown(t *testing.T) {
 		w.WriteHeader(http.StatusServiceUnavailable)
 		return true
 	})
+	run(u, "add --refresh --json").Want(t, 1, `"code": "registry_unavailable"`)
 	run(u, "add --yes --name again "+weather).Want(t, 1, "using its answer of", "deleted from the registry")
 	run(u, "tools weather").Want(t, 125, "deleted from the registry")
 }

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -52,7 +50,7 @@ value is taken from the variable NAME, and kept in the secret store.`,
 	}
 	a := &adder{cmd: cmd, flags: addGrantFlags(cmd)}
 	f := cmd.Flags()
-	f.StringVar(&a.flags.name, "name", "", "call the server `NAME` in the config")
+	nonEmptyVar(f, &a.flags.name, "name", "call the server `NAME` in the config")
 	f.StringVar(&a.address, "registry", "", registryHelp)
 	f.StringVar(&a.kind, "type", "", "use its package or URL of this `KIND`: npm, pypi, oci or remote (default the first of those)")
 	f.StringArrayVar(&a.settings, "set", nil, "give a declared argument, variable or header its value, as `KEY=VALUE` (repeats)")
@@ -81,7 +79,7 @@ value is taken from the variable NAME, and kept in the secret store.`,
 func (a *adder) asks() bool { return !a.yes && !a.dryRun && term.IsTerminal(int(os.Stdin.Fd())) }
 
 func (a *adder) add(ref string) error {
-	if file := a.config.File; clients.IsConfig(file) || clients.IsConfig(clients.Real(file)) {
+	if file := a.config.File; clients.IsConfig(file) || clients.IsConfig(dirs.Real(file)) {
 		return fault.Usage("%s is a client's own config, and that client would start the server with no sandbox", file).
 			Fix("leave --config out, and have the client run: bulkhead run NAME")
 	}
@@ -138,57 +136,6 @@ func (a *adder) add(ref string) error {
 		})
 	}
 	return nil
-}
-
-func (a *adder) plan(server *mcpregistry.Server) (*mcpregistry.Plan, error) {
-	request := mcpregistry.Request{
-		Name: cmp.Or(a.flags.name, config.NameFor(server.Name)), Kind: mcpregistry.Kind(a.kind), Grants: a.flags.grants, Values: map[string]string{},
-	}
-	if err := cmp.Or(server.Usable(), a.config.Vacant(request.Name)); err != nil {
-		return nil, err
-	}
-	for _, setting := range a.settings {
-		key, value, ok := strings.Cut(setting, "=")
-		if !ok {
-			return nil, fault.Usage("--set takes KEY=VALUE").Fix("write it as in --set region=eu")
-		}
-		request.Values[key] = fromHere(value)
-	}
-	if a.asks() {
-		request.Ask = func(s mcpregistry.Setting) (string, error) {
-			value, err := readSeen(s.String() + ": ")
-			return fromHere(value), err
-		}
-	}
-	plan, err := server.Plan(a.config.Registry().URL, request)
-	if err != nil && fault.From(err).Code == mcpregistry.CodeSettings {
-		err = fault.From(err).Fix("give each as --set KEY=VALUE")
-	}
-	return plan, err
-}
-
-// fromHere writes ./x in full, since the config would take it from its own folder.
-func fromHere(value string) string {
-	if first, _, _ := strings.Cut(filepath.ToSlash(value), "/"); first == "." || first == ".." {
-		if full, err := filepath.Abs(value); err == nil {
-			return full
-		}
-	}
-	return value
-}
-
-// readSeen reads a byte at a time, to leave what was typed ahead for the next question.
-func readSeen(prompt string) (string, error) {
-	fmt.Fprint(os.Stderr, prompt)
-	var line []byte
-	for key := []byte{0}; key[0] != '\n'; line = append(line, key[0]) {
-		if _, err := os.Stdin.Read(key); errors.Is(err, io.EOF) {
-			return "", fault.New(fault.ExitFailed, "declined", "no answer was given, so nothing was changed")
-		} else if err != nil {
-			return "", err
-		}
-	}
-	return strings.TrimSpace(string(line)), nil
 }
 
 func (a *adder) notesOn(m *manifest.Manifest) (notes []string) {

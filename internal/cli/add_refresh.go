@@ -16,7 +16,7 @@ type refreshed struct {
 	Registry string        `json:"registry"`
 	Status   string        `json:"status,omitempty"`
 	Tier     manifest.Tier `json:"tier,omitempty"`
-	Error    string        `json:"error,omitempty"`
+	Error    *fault.Error  `json:"error,omitempty"`
 }
 
 // refreshAll renews what starts know of the registry. It changes no entry and approves nothing.
@@ -40,7 +40,7 @@ func (a *adder) refreshAll(names []string) error {
 		var err error
 		if r.Status, err = a.renew(l); err != nil {
 			warn(l.Server + ": " + err.Error())
-			r.Error = err.Error()
+			r.Error = fault.From(err)
 		} else if m, err := a.config.Server(l.Server); err == nil {
 			r.Tier = m.Trust.Tier
 		}

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/config"
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -116,7 +117,7 @@ func (l *locker) run() ([]lockResult, error) {
 	}
 	switch {
 	case slices.ContainsFunc(results, func(r lockResult) bool { return r.State == "drifted" }):
-		return results, fault.New(fault.ExitFailed, "lock_drift", "%s is out of date", l.path()).Fix("if the changes are meant, a person can run: %s", l.remedy())
+		return results, fault.New(fault.ExitFailed, install.CodeDrift, "%s is out of date", l.path()).Fix("if the changes are meant, a person can run: %s", l.remedy())
 	case slices.ContainsFunc(results, func(r lockResult) bool { return r.State == "failed" }):
 		return results, exitStatus(fault.ExitFailed)
 	case !l.check:

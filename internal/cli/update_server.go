@@ -1,19 +1,15 @@
 package cli
 
 import (
-	"context"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
-	"github.com/bulkhead/bulkhead/internal/fault"
-	"github.com/bulkhead/bulkhead/internal/gateway/instance"
+	"github.com/bulkhead/bulkhead/internal/dev"
 	"github.com/bulkhead/bulkhead/internal/install"
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/pin"
-	"github.com/bulkhead/bulkhead/internal/transport"
 )
 
 // mover is a server that an update moves.
@@ -76,6 +72,7 @@ func (u *updater) move(m *manifest.Manifest, result *updateResult) error {
 }
 
 // sharers finds the other servers of the config that run from the same install.
+// Each is then started for a trial, so one that may not start is left out.
 func (u *updater) sharers(m *manifest.Manifest, result *updateResult) (found []*mover) {
 	if u.cfg == nil {
 		return nil
@@ -85,7 +82,10 @@ func (u *updater) sharers(m *manifest.Manifest, result *updateResult) (found []*
 	names, _ := u.cfg.Names("")
 	for _, name := range names {
 		other, err := u.cfg.Server(name)
-		if err != nil || u.done(name, other) {
+		if err != nil || u.done(name, other) || compartment.Enforceable(other) != nil {
+			continue
+		}
+		if projects, err := dev.Supplies(other); projects || err != nil {
 			continue
 		}
 		entry, _ := lockfile.Entry(other.Origin.File, other.Name)
@@ -101,57 +101,6 @@ func (u *updater) sharers(m *manifest.Manifest, result *updateResult) (found []*
 	return found
 }
 
-// try asks the update what it offers, and words how that differs.
-func (u *updater) try(staged *install.Update, each *mover, entry *lockfile.Server) (string, error) {
-	m, host := each.m, u.instanceHost()
-	if !locksOffers(m) {
-		return "its tools are not pinned", nil
-	}
-	u.makeOperatorsFolders(m) // the trial only reads them
-	host.Dial = func(ctx context.Context, m *manifest.Manifest) (transport.Server, error) {
-		return u.dial(staged.Trying(ctx), m)
-	}
-	seen, err := instance.Survey(u.ctx, host, install.Unlocked(trialOf(m)))
-	if err != nil {
-		// If the version in use fails the same trial, the update is not to blame.
-		if _, also := instance.Survey(u.ctx, u.instanceHost(), trialOf(m)); also != nil && u.ctx.Err() == nil {
-			return "its tools can't be listed without its grants; any that differ will be held at its next start", nil
-		}
-		return "", fault.From(err).Within("the update doesn't start without network and secrets, as the version in use does").
-			Fix("nothing was changed; to take it all the same, name its version in the server's line")
-	}
-	agreed, _, err := u.agreed(m, entry)
-	each.offers = withVariants(seen, agreed)
-	if each.result.Diff = pin.Diff(agreed, each.offers); each.result.Diff == "" {
-		return "its tools, prompts and instructions are the same", err
-	}
-	if entry == nil { // else the lock moves them
-		each.tenants = u.tenantsOf(m, seen)
-	}
-	return each.result.Diff + tenantsNote(each.tenants), err
-}
-
-// trialOf is for code that nobody has accepted yet: it can write nowhere,
-// reach nothing, and has neither the server's secrets nor its home.
-func trialOf(m *manifest.Manifest) *manifest.Manifest {
-	trial := *m
-	if compartment.Isolation(m) != manifest.Process {
-		trial = *m.Offline()
-		files := &trial.Filesystem
-		files.Read, files.Write, files.Git, files.Mounts = slices.Concat(files.Read, files.Write, files.Git), nil, nil, nil
-		for _, mount := range m.Filesystem.Mounts {
-			mount.Writable = false
-			files.Mounts = append(files.Mounts, mount)
-		}
-		trial.Sockets, trial.UnixSockets = nil, false
-	}
-	trial.Origin.Trial, trial.Trust, trial.Secrets = true, nil, map[string]manifest.Secret{}
-	for name, s := range m.Secrets {
-		trial.Secrets[name] = manifest.Secret{From: manifest.Source{Kind: manifest.Given, Value: "not-a-secret-in-a-trial"}, Expose: true, AsFile: s.AsFile}
-	}
-	return &trial
-}
-
 // accept moves the packages before the pins, so that a start between the two is held and never trusted.
 func (u *updater) accept(staged *install.Update, movers []*mover, entry *lockfile.Server) (err error) {
 	for _, each := range movers {
@@ -161,9 +110,7 @@ func (u *updater) accept(staged *install.Update, movers []*mover, entry *lockfil
 		}
 	}
 	m := movers[0].m
-	if entry == nil {
-		err = staged.Accept(u.ctx)
-	} else {
+	if err = staged.Accept(u.ctx); err == nil && entry != nil {
 		err = u.relock(staged.Now, movers[0], entry)
 	}
 	if err != nil {
@@ -179,7 +126,7 @@ func (u *updater) accept(staged *install.Update, movers []*mover, entry *lockfil
 			t.accept(each.m)
 		}
 		install.Settled(u.host.Dirs, each.m)
-		// A locked server is installed from its new entry, and a baked image takes the server's name.
+		// A baked image takes the server's name.
 		if entry == nil && compartment.InImage(m) {
 			each.m = install.Unlocked(each.m)
 		}

@@ -43,9 +43,12 @@ const bakedPrefix = "mcp-sandbox/"
 // Tag names the baked image of a server.
 func Tag(server string) string { return bakedPrefix + slug(server) + ":latest" }
 
-// IsBaked reports whether ref is among the names that Tag gives. Podman puts those under localhost.
+// IsBaked reports whether ref is among the names that Tag gives. Podman puts
+// those under localhost, and to Docker they are the same names as Docker Hub's.
 func IsBaked(ref string) bool {
-	return strings.HasPrefix(strings.TrimPrefix(ref, "localhost/"), bakedPrefix)
+	return slices.ContainsFunc([]string{"", "localhost/", "docker.io/", "index.docker.io/"}, func(host string) bool {
+		return strings.HasPrefix(ref, host+bakedPrefix)
+	})
 }
 
 // slug also mends what engines refuse in a name: punctuation at either end,

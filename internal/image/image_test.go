@@ -61,3 +61,11 @@ func TestCheckRef(t *testing.T) {
 		}
 	}
 }
+
+func TestEverySpellingOfABakedName(t *testing.T) {
+	for host, want := range map[string]bool{"": true, "localhost/": true, "docker.io/": true, "index.docker.io/": true, "images.corp.test/": false} {
+		if IsBaked(host+Tag("a")) != want {
+			t.Errorf("%q: want %t", host, want)
+		}
+	}
+}

@@ -4,10 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"strings"
-
-	"github.com/bulkhead/bulkhead/internal/dirs"
-	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
 // builtFor is the Node under which an install's native addons were made.
@@ -50,20 +46,4 @@ func (j *job) suitsNode(ctx context.Context, rec *record) (bool, error) {
 	}
 	rec.Node = now
 	return true, j.slot.write(rec)
-}
-
-func skippedNote(skipped []string) string {
-	list := strings.Join(skipped[:min(len(skipped), 20)], ", ")
-	if len(skipped) > 20 {
-		list += fmt.Sprintf(" and %d more", len(skipped)-20)
-	}
-	return "skipped the install scripts of " + list + "\n  if the server needs them, as a native addon does: set install.scripts: true"
-}
-
-// Suspect says what about its install may have made a server fail, if anything.
-func Suspect(d dirs.Dirs, m *manifest.Manifest) string {
-	if status, _ := Describe(d, m); len(status.Skipped) > 0 {
-		return "its install " + skippedNote(status.Skipped)
-	}
-	return ""
 }

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"slices"
@@ -38,7 +37,7 @@ func (in *imaged) packaged(ctx context.Context, line *launcher.Line) (Status, er
 			img, err = r.imageOnRecord(ctx)
 		}
 		if err == nil && img == nil {
-			err = fault.New(fault.ExitFailed, "install_failed", "the image %s vanished as it was made", status.Image).Fix("try again")
+			err = vanished("the image " + status.Image)
 		}
 	}
 	if img != nil {
@@ -114,46 +113,6 @@ func (r *request) suitsBase(img *store.Image) bool {
 		return labels[labelBaseID] == r.in.base.ID
 	}
 	return (!r.in.chosen || labels[labelBase] == r.in.ref) && r.in.store.Check(img, "") == nil
-}
-
-// The programs that print the version of each package named, as an image has it installed, or a dash.
-const (
-	npmVersions = `const fs = require("fs"), path = require("path"), [bin, ...names] = process.argv.slice(1);
-const roots = [path.join(process.execPath, "../../lib"), "/usr/local/lib", "/usr/lib", process.cwd()];
-try { roots.unshift(fs.realpathSync(bin).split("/node_modules/")[0]) } catch {}
-for (const name of names) {
-  const file = roots.map(root => path.join(root, "node_modules", name, "package.json")).find(fs.existsSync);
-  console.log(file ? JSON.parse(fs.readFileSync(file)).version : "-");
-}`
-	pythonVersions = `import importlib.metadata, shutil, sys
-for name in sys.argv[2:]:
-    try:
-        print(importlib.metadata.version(name))
-    except importlib.metadata.PackageNotFoundError:
-        print("some" if name == "uv" and shutil.which(name) else "-")`
-)
-
-// heldBy reports whether an image holds the packages. One that Bulkhead didn't
-// bake is asked, in a sandbox with nothing granted.
-func (r *request) heldBy(ctx context.Context, img *store.Image) bool {
-	if contents := img.Config.Labels[labelInstall]; contents != "" || r.in.passive {
-		return contents == r.contents()
-	}
-	argv := []string{"node", "-e", npmVersions, "--"}
-	if r.line.Ecosystem == launcher.Python {
-		argv = []string{"python3", "-I", "-c", pythonVersions}
-	}
-	argv = append(argv, img.Config.Labels[labelBin])
-	for _, p := range r.line.Packages {
-		argv = append(argv, p.Name)
-	}
-	var answer bytes.Buffer
-	if r.in.job(r.line).run(ctx, step{name: argv[0], program: toolIn(img, argv[0]), args: argv[1:], answer: &answer}) != nil {
-		return false
-	}
-	return slices.EqualFunc(r.line.Packages, strings.Fields(answer.String()), func(p launcher.Package, held string) bool {
-		return held != "-" && (p.Version == "" || strings.TrimPrefix(p.Version, "==") == held)
-	})
 }
 
 // programIn runs an image's entry point with the arguments that followed the package's name.

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"net/url"
@@ -53,11 +52,9 @@ func (j *job) gitFor(ctx context.Context, s launcher.Source) (*git, error) {
 }
 
 func (g *git) run(ctx context.Context, args ...string) (string, error) {
-	var out bytes.Buffer
 	s := g.base
-	s.name, s.args, s.answer = "git "+args[0], slices.Concat(s.args, args), &out
-	err := g.job.run(ctx, s)
-	return out.String(), err
+	s.name, s.args = "git "+args[0], slices.Concat(s.args, args)
+	return g.output(ctx, s)
 }
 
 // checkOut fills the job's tree, and returns the commit. The clone is whole,

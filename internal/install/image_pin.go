@@ -72,7 +72,8 @@ func (in *imaged) mayPull() bool {
 }
 
 // stage pulls the image's tag again, and at once gives the tag back to the image that had it.
-func (in *imaged) stage(ctx context.Context, r *request) (*Update, error) {
+// For a locked server it stays there, since a lock finds an image by its content.
+func (in *imaged) stage(ctx context.Context, r *request, locked bool) (*Update, error) {
 	old, now := in.base, in.base
 	// A local build has no digest, and its name may be anyone's on a registry.
 	if in.mayPull() && !strings.Contains(in.ref, "@") && len(old.RepoDigests) > 0 {
@@ -88,7 +89,7 @@ func (in *imaged) stage(ctx context.Context, r *request) (*Update, error) {
 	}
 	u := &Update{Was: lockfile.Server{Image: in.pinOf(old)}, Now: lockfile.Server{Image: in.pinOf(now)}, discard: func(context.Context) error { return nil }}
 	u.accept = func(ctx context.Context) error {
-		if now == old {
+		if now == old || locked {
 			return nil
 		}
 		return in.store.Tag(ctx, now.ID, in.ref)

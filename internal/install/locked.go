@@ -11,6 +11,7 @@ import (
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
+	"github.com/bulkhead/bulkhead/internal/tier"
 )
 
 // CodeDrift is the code of a config entry that its lock no longer matches.
@@ -79,7 +80,7 @@ func Unlocked(m *manifest.Manifest) *manifest.Manifest {
 }
 
 // HowToLock words the command that writes a server's lock.
-func HowToLock(m *manifest.Manifest) string { return howTo(m, "lock") }
+func HowToLock(m *manifest.Manifest) string { return tier.Command(m, "lock") }
 
 // HowToUpdate words the command that moves a server's packages. It leaves out
 // a command line, which may hold a token.
@@ -87,12 +88,5 @@ func HowToUpdate(m *manifest.Manifest) string {
 	if m.Origin.File == "" {
 		return "bulkhead update, followed by this server's grants and command"
 	}
-	return howTo(m, "update", m.Name)
-}
-
-func howTo(m *manifest.Manifest, words ...string) string {
-	if !m.Origin.DefaultFile {
-		words = append(words, "--config", m.Origin.File)
-	}
-	return "bulkhead " + text.Shell(words...)
+	return tier.Command(m, "update", m.Name)
 }

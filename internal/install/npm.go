@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/bulkhead/bulkhead/internal/install/registry"
 	"github.com/bulkhead/bulkhead/internal/lockfile"
@@ -34,15 +35,8 @@ func (n npm) runtime(*record) (program.Program, error) {
 }
 
 func (n npm) settings() (*registry.Config, error) {
-	var at registry.NPM
 	// If either is missing, that is reported where it is needed.
-	if node := n.realPath("node"); node != "" {
-		at.Prefix = filepath.Dir(filepath.Dir(node))
-	}
-	if cli := n.realPath("npm"); cli != "" {
-		at.Package = filepath.Dir(filepath.Dir(cli))
-	}
-	return registry.ForNPM(n.user, at, n.line)
+	return registry.ForNPM(n.user, registry.NPM{Node: n.realPath("node"), CLI: n.realPath("npm")}, n.line)
 }
 
 func (n npm) realPath(name string) string {
@@ -160,7 +154,9 @@ func (npm) packagesIn(j *job, lock map[string]locked) (found []Package, err erro
 func (n npm) fetch(ctx context.Context, j *job, options ...string) (map[string]locked, error) {
 	wanted := map[string]string{}
 	for _, p := range j.packages {
-		wanted[p.Name] = cmp.Or(p.Version, n.config.Settings["tag"], "*")
+		if wanted[p.Name] = cmp.Or(p.Version, "*"); p.Version == "" && slices.Contains(n.line.Latest, p.Name) {
+			wanted[p.Name] = "latest"
+		}
 	}
 	description, _ := json.Marshal(map[string]any{"name": project, "private": true, "dependencies": wanted})
 	err := os.WriteFile(filepath.Join(j.tree, "package.json"), description, 0o600)
@@ -179,6 +175,11 @@ func (n npm) fetch(ctx context.Context, j *job, options ...string) (map[string]l
 func (n npm) fetchInto(ctx context.Context, j *job, options ...string) error {
 	rc := maps.Clone(n.config.Settings)
 	rc["registry"] = n.config.Default
+	// An npm that is older than this setting would pass over it in silence.
+	if days, _ := strconv.ParseFloat(rc["min-release-age"], 64); days > 0 && rc["before"] == "" {
+		rc["before"] = time.Now().Add(-time.Duration(days * float64(24*time.Hour))).UTC().Format(time.RFC3339)
+	}
+	delete(rc, "min-release-age")
 	for scope, address := range n.config.Scopes {
 		rc[scope+":registry"] = address
 	}
@@ -200,70 +201,4 @@ func (n npm) fetchInto(ctx context.Context, j *job, options ...string) error {
 	}
 	s.online, s.alone, s.remedy = true, true, "check the package's name and version, and your registry and token in .npmrc; another host that it needs goes in install.allow"
 	return j.run(ctx, s)
-}
-
-func (n npm) runScripts(ctx context.Context, j *job, args ...string) error {
-	rc := map[string]string{"dangerously-allow-all-scripts": "true"}
-	// node-gyp would download the headers that came with Node.
-	prefix := filepath.Dir(filepath.Dir(n.realPath("node")))
-	headers := filepath.Join(prefix, "include", "node")
-	_, missing := os.Stat(headers)
-	s, err := n.step(j, rc, append(args, "--foreground-scripts")...)
-	if err != nil {
-		return err
-	}
-	if n.in != nil {
-		s.env["npm_config_nodedir"] = "/usr/local" // as in Node's own images
-	} else if missing == nil {
-		s.env["npm_config_nodedir"], s.program.Runtime = prefix, append(s.program.Runtime, headers)
-	}
-	s.via, s.remedy = j.allowed(), "install scripts reach only the hosts in install.allow; if this one downloads something, add its host there"
-	return j.run(ctx, s)
-}
-
-// inspect takes versions from a lock that was read before any script ran.
-func (n npm) inspect(j *job, lock map[string]locked) (*record, error) {
-	t, err := j.openTree("")
-	if err != nil {
-		return nil, err
-	}
-	defer t.Close()
-	rec := &record{Commands: map[string]command{}}
-	for i, p := range j.packages {
-		folder := "node_modules/" + p.Name
-		entry := lock[folder]
-		for name, file := range entry.Bin {
-			file = path.Join(folder, file)
-			if _, taken := rec.Commands[name]; !taken && plainWord(name) && t.isFile(file) {
-				rec.Commands[name] = n.command(t, name, file)
-			}
-		}
-		if i == 0 && len(slices.Compact(slices.Sorted(maps.Values(entry.Bin)))) == 1 {
-			rec.Only = slices.Min(slices.Collect(maps.Keys(entry.Bin)))
-		} else if _, ok := entry.Bin[path.Base(p.Name)]; i == 0 && ok {
-			rec.Only = path.Base(p.Name)
-		}
-	}
-	return rec, nil
-}
-
-// command never takes an interpreter's path from the package. If the file is
-// not plainly for Node, it is executed, and the sandbox's view decides.
-func (n npm) command(t tree, name, file string) command {
-	c := command{Path: filepath.FromSlash(file)}
-	// Some programs look at the name by which they were called.
-	link := filepath.Join(n.bin(), name)
-	linked, err := t.Stat(link)
-	if own, _ := t.Stat(file); err == nil && os.SameFile(linked, own) {
-		c.Path = link
-	}
-	start, _ := t.read(file, 256)
-	first, _, _ := strings.Cut(string(start), "\n")
-	if line, ok := strings.CutPrefix(first, "#!"); ok {
-		words := strings.Fields(line)
-		c.Script = len(words) > 0 && len(words) <= 2 && path.Base(words[len(words)-1]) == "node"
-	} else {
-		c.Script = slices.Contains([]string{".js", ".mjs", ".cjs"}, path.Ext(file))
-	}
-	return c
 }

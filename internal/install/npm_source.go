@@ -62,8 +62,8 @@ func topFile(archive, name string) []byte {
 		if err != nil {
 			return nil
 		}
-		if _, rest, _ := strings.Cut(header.Name, "/"); rest == name {
-			data, _ := io.ReadAll(io.LimitReader(files, maxMetadata))
+		if _, rest, _ := strings.Cut(header.Name, "/"); rest == name && header.Size <= maxMetadata {
+			data, _ := io.ReadAll(files)
 			return data
 		}
 	}
@@ -160,7 +160,7 @@ func (n npm) packCheckout(ctx context.Context, j *job, s *source) error {
 	if err != nil {
 		return err
 	}
-	packing.answer, packing.alone, packing.remedy = io.Discard, true, "check that npm pack works in that repository"
+	packing.stdout, packing.alone, packing.remedy = io.Discard, true, "check that npm pack works in that repository"
 	return work.run(ctx, packing)
 }
 

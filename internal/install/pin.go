@@ -10,7 +10,6 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
-	"github.com/bulkhead/bulkhead/internal/install/registry"
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 )
 
@@ -32,23 +31,30 @@ func (rec *record) setPin(p *lockfile.Pin) {
 	rec.Dependencies, _ = json.Marshal(p.Tree)
 }
 
-// obey holds a request to its lock. An install that differs from the line's
-// own takes another slot, so that one project's lock moves no other's server.
+// obey holds a request to its lock.
 func (r *request) obey(p *lockfile.Pin) error {
 	file := lockfile.Beside(r.server.Origin.File)
 	if p.Platform != "" && p.Platform != r.platform() {
 		return fault.New(fault.ExitFailed, "lock_platform", "%s holds %s for %s alone, as the index lacked what other platforms need", file, r.server.Name, p.Platform).
-			Fix("resolve it again on an index that has them: %s", howTo(r.server, "update", r.server.Name))
+			Fix("resolve it again on an index that has them: %s", HowToUpdate(r.server))
 	}
 	if !r.fits(p) {
 		return fault.New(fault.ExitUsage, "bad_lock", "%s: the packages of %s are not those that it says were requested", file, r.server.Name).
-			Fix("restore it from version control, or run: %s", howTo(r.server, "update", r.server.Name))
+			Fix("restore it from version control, or run: %s", HowToUpdate(r.server))
 	}
 	r.locked, r.digest = p, p.Digest()
-	if rec, _ := r.slot.read(); rec == nil || rec.Digest != r.digest {
-		r.slot = r.slot.variant(r.digest[:16])
-	}
+	r.slot = r.slot.forLock(r.digest)
 	return nil
+}
+
+// forLock is the slot of a locked pin. One that differs from the line's own has another
+// record, so that one project's lock moves no other's server. The folder is the
+// same, since an update builds its tree before it knows the digest.
+func (s slot) forLock(digest string) slot {
+	if rec, _ := s.read(); rec == nil || rec.Digest != digest {
+		s.file = s.variant(digest[:16]).file
+	}
+	return s
 }
 
 func (r *request) platform() string {
@@ -58,20 +64,18 @@ func (r *request) platform() string {
 	return platform
 }
 
-// fits keeps a lock from passing another package off as the one that the config names.
+// fits keeps a lock from passing another package, or another version, off as the one that the config names.
 func (r *request) fits(p *lockfile.Pin) bool {
 	return slices.EqualFunc(r.line.Packages, p.Packages, func(asked launcher.Package, got Package) bool {
 		if s := asked.Source; s.URL != "" {
 			return s.Git == (got.Commit != "") && (!lockfile.IsCommit(s.Ref) || s.Ref == got.Commit)
 		}
-		name := asked.Name
+		name, same := asked.Name, strings.HasPrefix(strings.TrimLeft(asked.Version, "=v")+"+", got.Version+"+")
 		if r.line.Ecosystem == launcher.Python {
-			name = registry.Normalize(name)
-		} else if asked.Exact(launcher.NPM) && !strings.HasPrefix(strings.TrimLeft(asked.Version, "=v")+"+", got.Version+"+") {
-			return false
+			name, same = launcher.Normalize(name), release(asked.Version) == release(got.Version)
 		}
-		return got.Name == asked.Name && !slices.ContainsFunc(p.Tree, func(d lockfile.Dependency) bool {
-			return cmp.Or(d.Path, d.Name) == name && (d.Name != name || d.URL != "" || d.Source)
+		return got.Name == asked.Name && (same || !asked.Exact(r.line.Ecosystem)) && !slices.ContainsFunc(p.Tree, func(d lockfile.Dependency) bool {
+			return cmp.Or(d.Path, d.Name) == name && (d.Name != name || d.Version != got.Version || d.URL != "" || d.Source)
 		})
 	})
 }

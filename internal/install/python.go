@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/program"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
@@ -23,7 +24,13 @@ type interpreter struct {
 	program program.Program
 }
 
-func (u uv) pythonAsked() string { return cmp.Or(u.line.Python, u.user.Env["UV_PYTHON"]) }
+// pythonAsked is empty if any will do, and for a line that is not Python's.
+func (r *request) pythonAsked() string {
+	if r.line.Ecosystem != launcher.Python {
+		return ""
+	}
+	return cmp.Or(r.line.Python, r.user.Env["UV_PYTHON"])
+}
 
 // prepare chooses the interpreter. Asking uv would mean running each candidate
 // on the host, so its order is followed here: its own Pythons first, then the
@@ -85,10 +92,14 @@ func minor(version string) string {
 	return strings.Join(parts[:min(2, len(parts))], ".")
 }
 
+// release is the numbers that a Python version starts with, by which 1.2 and 1.2.0rc1 are alike.
+func release(version string) (n [4]int) {
+	_, _ = fmt.Sscanf(strings.TrimLeft(version, "=v"), "%d.%d.%d.%d", &n[0], &n[1], &n[2], &n[3])
+	return n
+}
+
 func older(version, than string) bool {
-	var a, b [2]int
-	_, _ = fmt.Sscanf(version, "%d.%d", &a[0], &a[1])
-	_, _ = fmt.Sscanf(than, "%d.%d", &b[0], &b[1])
+	a, b := release(version), release(than)
 	return slices.Compare(a[:], b[:]) < 0
 }
 

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
@@ -65,10 +64,9 @@ func (j *job) fetchPython(ctx context.Context, from registry.Pythons, version st
 			return nil, err
 		}
 	}
-	var answer bytes.Buffer
 	var offers []struct{ Key, Version, URL string }
-	s.args, s.answer = []string{"python", "list", "--offline", "--only-downloads", "--output-format", "json", "cpython@" + version}, &answer
-	if j.run(ctx, s) != nil || json.Unmarshal(answer.Bytes(), &offers) != nil {
+	s.args = []string{"python", "list", "--offline", "--only-downloads", "--output-format", "json", "cpython@" + version}
+	if out, err := j.output(ctx, s); err != nil || json.Unmarshal([]byte(out), &offers) != nil {
 		return nil, ctx.Err()
 	}
 	for len(offers) > 0 && !isVersion(offers[0].Version) {
@@ -85,7 +83,7 @@ func (j *job) fetchPython(ctx context.Context, from registry.Pythons, version st
 	}
 	resp.Body.Close()
 	s.name, s.args = "uv python install", []string{"python", "install", "--no-bin", "--no-registry", offer.Key}
-	s.answer, s.silent, s.via = nil, false, &access{network: network}
+	s.silent, s.via = false, &access{network: network}
 	s.remedy = "check your network and python-install-mirror, or install it yourself: uv python install " + version
 	if err := j.run(ctx, s); err != nil {
 		return nil, err

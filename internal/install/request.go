@@ -5,11 +5,9 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
@@ -21,7 +19,6 @@ import (
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/program"
-	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 // request is a launcher's line, with the user's settings.
@@ -62,7 +59,7 @@ type installer interface {
 }
 
 func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, in *imaged) (*request, error) {
-	r := &request{server: m, line: line, in: in, caller: callerOf(m), user: registry.User{Home: d.UserHome, Env: map[string]string{}}}
+	r := &request{server: m, line: line, in: in, caller: callerOf(m), user: registry.User{OS: runtime.GOOS, Home: d.UserHome, Env: map[string]string{}}}
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		r.user.Env[name] = value
@@ -87,16 +84,12 @@ func newRequest(d dirs.Dirs, m *manifest.Manifest, line *launcher.Line, in *imag
 		return nil, err
 	}
 	r.slot = newSlot(d, r.key())
-	var entry *lockfile.Server
-	if in != nil {
-		entry = in.entry
-	} else if entry, err = Locked(m); err != nil || entry == nil {
+	switch entry, err := Locked(m); {
+	case err != nil, entry == nil:
 		return r, err
-	}
-	if entry != nil && entry.Install != nil {
+	case entry.Install != nil:
 		return r, r.obey(entry.Install)
-	}
-	if entry != nil && (in == nil || entry.Image == nil) {
+	case in == nil || entry.Image == nil:
 		return r, drift(m, "a package", "an image that holds it")
 	}
 	return r, nil
@@ -149,7 +142,7 @@ func (r *request) specs() []string {
 // would move every unpinned line to a new version.
 func (r *request) key() string {
 	data, _ := json.Marshal([]any{
-		r.line.Ecosystem, r.specs(), r.config.Sources, r.line.Python,
+		r.line.Ecosystem, r.specs(), r.config.Sources, r.pythonAsked(),
 		r.server.Install.Scripts, r.confined(), runtime.GOOS, runtime.GOARCH,
 	})
 	if r.in != nil {
@@ -162,8 +155,6 @@ func (r *request) key() string {
 	}
 	return fmt.Sprintf("%.48s-%x", name, sum[:12])
 }
-
-func shortHash(s string) string { return fmt.Sprintf("%.8x", sha256.Sum256([]byte(s))) }
 
 func (r *request) status() (Status, error) {
 	status := Status{Launcher: r.line.Tool, Requested: r.specs(), Registry: r.config.Default}
@@ -179,57 +170,4 @@ func (r *request) status() (Status, error) {
 	status.Installed, status.Folder = true, r.slot.tree(rec)
 	status.Program, err = r.program(rec)
 	return status, err
-}
-
-// identity leaves out versions and the launcher's spelling.
-func (r *request) identity() []string {
-	identity := []string{string(r.line.Ecosystem), r.line.Command}
-	for _, pkg := range r.line.Packages {
-		identity = append(identity, pkg.Name)
-	}
-	return slices.Concat(identity, []string{"--"}, r.line.Args)
-}
-
-// program names no path that a package chose, other than one inside its own tree.
-func (r *request) program(rec *record) (program.Program, error) {
-	name, err := r.commandName(rec)
-	if err != nil {
-		return program.Program{}, err
-	}
-	p, err := r.kind.runtime(rec)
-	if err != nil {
-		return p, err
-	}
-	tree, command := r.slot.tree(rec), rec.Commands[name]
-	entry := filepath.Join(tree, command.Path)
-	p.Runtime = append(p.Runtime, tree)
-	p.Bin = slices.Insert(p.Bin, 0, filepath.Join(tree, r.kind.bin()))
-	if !command.Script {
-		p.Path, p.Args = entry, nil
-	}
-	p.Args = slices.Concat(p.Args, []string{entry}, r.line.Args)
-	p.Identity = r.identity()
-	return p, nil
-}
-
-func (r *request) commandName(rec *record) (string, error) {
-	name := r.line.Command
-	if _, ok := rec.Commands[name]; !ok && r.line.Guess {
-		name = rec.Only
-	}
-	if _, ok := rec.Commands[name]; ok {
-		return name, nil
-	}
-	pkg := r.line.Packages[0].Name
-	names := slices.Sorted(maps.Keys(rec.Commands))
-	if len(names) == 0 {
-		return "", fault.New(fault.ExitNotFound, "no_executable", "%s has no executable", pkg).
-			Fix("check the package's name; if an install script makes its executable, set install.scripts: true")
-	}
-	flag := map[string]string{"uvx": "--from", "pipx run": "--spec"}[r.line.Tool]
-	if flag == "" {
-		flag = "--package"
-	}
-	return "", fault.New(fault.ExitNotFound, "no_executable", "%s has no executable called %s; there is %s", pkg, r.line.Command, text.Line(text.Cut(strings.Join(names, ", "), 500))).
-		Fix("choose one: %s %s NAME", r.line.Tool, text.Shell(flag, r.specs()[0]))
 }

@@ -6,18 +6,20 @@ import (
 	"crypto/sha256"
 	"crypto/sha512"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"os"
 	"path/filepath"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
 )
 
 // maxArchive bounds a source's file, and what is built from a source.
-const maxArchive = 1 << 30
+var maxArchive int64 = 1 << 30
 
 // source is a git or URL source on its way to being one archive for the installer.
 type source struct {
@@ -106,7 +108,7 @@ func saveAs(path string, from io.Reader) error {
 	}
 	n, err := io.Copy(f, io.LimitReader(from, maxArchive+1))
 	if err == nil && n > maxArchive {
-		err = fmt.Errorf("it is larger than %d MiB", maxArchive>>20)
+		err = fmt.Errorf("%w than %d MiB", bounded.ErrTooLarge, maxArchive>>20)
 	}
 	return cmp.Or(err, f.Close())
 }
@@ -143,7 +145,9 @@ func (j *job) take(s *source, builtEnding string) (err error) {
 		name = fmt.Sprintf("source%d.tgz", s.at)
 	}
 	s.archive = filepath.Join(j.given, name)
-	if err := saveAs(s.archive, f); err != nil {
+	if err := saveAs(s.archive, f); errors.Is(err, bounded.ErrTooLarge) {
+		return unsafe("build", "left an archive, and "+err.Error())
+	} else if err != nil {
 		return unwritable(err)
 	}
 	return nil

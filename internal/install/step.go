@@ -1,13 +1,11 @@
 package install
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/compartment"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -30,8 +28,8 @@ type step struct {
 	silent bool
 	// alone is set if it has no need to start another program.
 	alone bool
-	// answer takes its standard output, which is otherwise shown.
-	answer io.Writer
+	// stdout takes its standard output, which is otherwise shown.
+	stdout io.Writer
 	// remedy is what to try if it fails.
 	remedy string
 }
@@ -76,8 +74,8 @@ func (j *job) run(ctx context.Context, s step) error {
 	s.program.Args = m.Command
 	out := &progress{job: j, silent: s.silent}
 	opts := compartment.Options{Manifest: m, Program: s.program, Throwaway: true, Stdout: &stream{to: out}, Stderr: &stream{to: out}}
-	if s.answer != nil {
-		opts.Stdout = s.answer
+	if s.stdout != nil {
+		opts.Stdout = s.stdout
 	}
 	c, err := compartment.Start(ctx, j.host, opts)
 	if err != nil {
@@ -91,18 +89,4 @@ func (j *job) run(ctx context.Context, s step) error {
 	}
 	// Clients hide stderr, so the error repeats the end of it.
 	return fault.New(fault.ExitFailed, "install_failed", "can't install %s: %s ended with %s%s", j.specs()[0], s.name, exit, tail).Fix("%s", s.remedy)
-}
-
-// ask runs a step for the last word that it prints.
-func (j *job) ask(ctx context.Context, s step) (string, error) {
-	var answer bytes.Buffer
-	s.answer, s.remedy = &answer, "check that it works in a terminal"
-	if err := j.run(ctx, s); err != nil {
-		return "", err
-	}
-	words := strings.Fields(answer.String())
-	if len(words) == 0 {
-		return "", fault.New(fault.ExitFailed, "install_failed", "%s printed nothing", s.name).Fix("name the registry in its settings")
-	}
-	return words[len(words)-1], nil
 }

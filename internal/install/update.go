@@ -28,7 +28,8 @@ func (u *Update) Trying(ctx context.Context) context.Context {
 	return context.WithValue(ctx, tryingKey{}, u)
 }
 
-// Accept makes the next start use the update. Servers that run keep their files.
+// Accept makes the next start use the update, or for a locked server the next one
+// whose lock names it. Servers that run keep their files.
 func (u *Update) Accept(ctx context.Context) error { return u.accept(ctx) }
 
 // Close removes whichever of the two installs is now unused.
@@ -80,9 +81,9 @@ func Stage(ctx context.Context, host compartment.Host, m *manifest.Manifest) (*U
 	case err != nil, r == nil && in == nil:
 		return nil, err
 	case r == nil || in != nil && in.chosen && r.heldBy(ctx, in.base):
-		u, err = in.stage(ctx, r)
+		u, err = in.stage(ctx, r, entry != nil)
 	default:
-		u, err = r.stage(ctx, host)
+		u, err = r.stage(ctx, host, entry != nil)
 	}
 	if err != nil {
 		return nil, err
@@ -96,7 +97,7 @@ func Stage(ctx context.Context, host compartment.Host, m *manifest.Manifest) (*U
 	return u, nil
 }
 
-func (r *request) stage(ctx context.Context, host compartment.Host) (*Update, error) {
+func (r *request) stage(ctx context.Context, host compartment.Host, locked bool) (*Update, error) {
 	j := r.newJob(host)
 	unlock, err := j.lockSlot(ctx)
 	if err != nil {
@@ -126,13 +127,10 @@ func (r *request) stage(ctx context.Context, host compartment.Host) (*Update, er
 			return err
 		}
 		defer unlock()
-		if now, _ := r.slot.read(); now != nil && now.Digest != rec.Digest && (earlier == nil || now.Digest != earlier.Digest) {
-			return fault.New(fault.ExitFailed, "update_raced", "another process has moved %s meanwhile, so nothing was changed", r.specs()[0]).Fix("run it again")
+		if locked {
+			return r.slot.forLock(rec.Digest).replace(nil, rec)
 		}
-		if err := r.slot.write(rec); err != nil {
-			return unwritable(err)
-		}
-		return nil
+		return r.slot.replace(earlier, rec)
 	}
 	u.discard = func(context.Context) error {
 		letGo(j.tree)
@@ -140,6 +138,17 @@ func (r *request) stage(ctx context.Context, host compartment.Host) (*Update, er
 		return nil
 	}
 	return u, err
+}
+
+// replace writes rec, unless the record is by now neither that nor the earlier one, which a person saw it compared with.
+func (s slot) replace(earlier, rec *record) error {
+	if now, _ := s.read(); now != nil && now.Digest != rec.Digest && (earlier == nil || now.Digest != earlier.Digest) {
+		return fault.New(fault.ExitFailed, "update_raced", "another process has moved %s meanwhile, so nothing was changed", rec.Packages[0].Name).Fix("run it again")
+	}
+	if err := s.write(rec); err != nil {
+		return unwritable(err)
+	}
+	return nil
 }
 
 func vanished(what string) error {

@@ -1,7 +1,6 @@
 package install
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"path/filepath"
@@ -36,13 +35,13 @@ sys.exit(1)`
 
 // survey asks the image for its Python.
 func (u uv) survey(ctx context.Context, j *job) error {
-	var answer bytes.Buffer
 	const remedy = "use an image with Python and either uv or pip: set images.python, or the server's image"
-	s := step{name: "python3", program: toolIn(u.in.base, "python3"), args: []string{"-I", "-c", describePython}, answer: &answer, remedy: remedy}
-	if err := j.run(ctx, s); err != nil {
+	s := step{name: "python3", program: toolIn(u.in.base, "python3"), args: []string{"-I", "-c", describePython}, remedy: remedy}
+	out, err := j.output(ctx, s)
+	if err != nil {
 		return err
 	}
-	if json.Unmarshal(answer.Bytes(), &j.python) != nil || j.python == nil || j.python.Path == "" {
+	if json.Unmarshal([]byte(out), &j.python) != nil || j.python == nil || j.python.Path == "" {
 		return fault.New(fault.ExitFailed, "install_failed", "the Python of the image %s gave no account of itself", u.in.ref).Fix(remedy)
 	}
 	j.python.program = toolIn(u.in.base, j.python.Path)
@@ -69,7 +68,7 @@ func (u uv) supply(ctx context.Context, j *job) error {
 	}
 	folder := filepath.Join(j.tree, uvFolder)
 	s := step{name: "pip install uv", program: toolIn(u.in.base, j.python.Path), env: map[string]string{}}
-	u.connect(&s)
+	u.connect(j, &s)
 	s.args = slices.Concat([]string{"-I", "-c", fetchUV, folder}, u.config.URLs())
 	s.remedy = "the image has no uv: put it on your index, or set images.python to an image that has it"
 	j.python.UV = filepath.Join(folder, "bin", "uv")

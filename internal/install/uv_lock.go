@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/bulkhead/bulkhead/internal/install/registry"
+	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/lockfile"
 )
 
@@ -44,7 +44,7 @@ func (j *job) packagesIn(tree []lockfile.Dependency) ([]Package, error) {
 	var found []Package
 	for i, p := range j.packages {
 		for _, d := range tree {
-			if d.Name == registry.Normalize(p.Name) && plainWord(d.Version) && len(found) == i {
+			if d.Name == launcher.Normalize(p.Name) && plainWord(d.Version) && len(found) == i {
 				found = append(found, Package{Name: p.Name, Version: d.Version, Integrity: d.Integrity})
 			}
 		}
@@ -68,7 +68,7 @@ func (u uv) compile(ctx context.Context, j *job, silent bool, options ...string)
 	if err != nil {
 		return nil, err
 	}
-	u.connect(&s)
+	u.connect(j, &s)
 	s.silent = silent
 	if err := j.run(ctx, s); err != nil {
 		return nil, err

@@ -11,7 +11,6 @@ import (
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
-	"github.com/bulkhead/bulkhead/internal/install/registry"
 )
 
 func (s *source) isWheel() bool { return strings.HasSuffix(s.archive, ".whl") }
@@ -74,7 +73,7 @@ func (u uv) pack(ctx context.Context, j *job, s *source) error {
 	if len(parts) < 5 {
 		return unsafe(filepath.Base(s.archive), "is not named as a wheel is")
 	}
-	s.Name, s.Version = registry.Normalize(parts[0]), parts[1]
+	s.Name, s.Version = launcher.Normalize(parts[0]), parts[1]
 	j.packages[s.at] = launcher.Package{Name: s.Name, Extras: j.packages[s.at].Extras, Version: " @ " + j.wheelURL(s)}
 	return nil
 }
@@ -110,7 +109,7 @@ func (u uv) buildWheel(ctx context.Context, s *source) error {
 		step.env["UV_CACHE_DIR"] = filepath.Join(work.scratch, "cache")
 		step.via, step.remedy = work.allowed(), "the build has no index; if it needs one, set install.scripts: true"
 		if args[0] == "pip" || u.server.Install.Scripts {
-			u.connect(&step)
+			u.connect(work, &step)
 		}
 		if err := work.run(ctx, step); err != nil {
 			return err

@@ -6,7 +6,6 @@ package manage
 
 import (
 	"context"
-	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -177,16 +176,6 @@ func (r roster) has(name string) bool {
 	names, _ := r.Names(r.profile)
 	return slices.Contains(names, name)
 }
-
-// blocked returns what stops a start that no approval would mend.
-func blocked(m *manifest.Manifest) error {
-	if tier.Unapproved(m) {
-		return nil
-	}
-	return compartment.Enforceable(m)
-}
-
-var errChanged = errors.New("the server's settings changed while the person was being asked, so nothing was done; ask again")
 
 func refusal(code, format string, args ...any) error {
 	return fault.New(fault.ExitFailed, code, format, args...)

@@ -8,10 +8,10 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 )
 
@@ -61,24 +61,6 @@ func (f *fetcher) get(ctx context.Context, path string, life time.Duration, acce
 	if err != nil {
 		f.Notify("the registry's answer was not cached: " + err.Error())
 	}
-	prune(filepath.Dir(file))
+	bounded.Prune(filepath.Dir(file), cacheFiles, cacheSize)
 	return nil
-}
-
-// prune removes the oldest answers beyond the cache's bounds.
-func prune(dir string) {
-	entries, _ := os.ReadDir(dir)
-	var files []os.FileInfo
-	for _, e := range entries {
-		if info, err := e.Info(); err == nil {
-			files = append(files, info)
-		}
-	}
-	slices.SortFunc(files, func(a, b os.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
-	var total int64
-	for i, f := range files {
-		if total += f.Size(); total > cacheSize || i >= cacheFiles {
-			_ = os.Remove(filepath.Join(dir, f.Name()))
-		}
-	}
 }

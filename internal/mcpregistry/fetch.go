@@ -4,16 +4,14 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
-	"io"
-	"net"
 	"net/http"
-	"net/netip"
 	"strconv"
 	"strings"
 	"time"
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/egress/dial"
 	"github.com/bulkhead/bulkhead/internal/egress/trust"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -64,35 +62,6 @@ func (c Client) open() (*fetcher, error) {
 }
 
 func (f *fetcher) close() { f.http.CloseIdleConnections() }
-
-// keeper lets a registry be anywhere that a person has put it, metadata endpoints aside.
-type keeper struct {
-	*dial.Dialer
-	hasToken bool
-}
-
-func (k keeper) Order(t rule.Target, plain bool) dial.Order {
-	return dial.Order{Target: t, Plain: plain, NoProxy: plain && k.hasToken, Screen: func(addr netip.Addr, own rule.Own) rule.Verdict {
-		switch class := rule.Classify(addr); {
-		case class == rule.Metadata || t.Host.Metadata():
-			return rule.Block(t.String(), rule.CodeMetadata, "it leads to a cloud metadata endpoint")
-		case plain && class == rule.Outside && !own.Contains(addr):
-			// Whoever is on the way could read the token, or choose what is installed.
-			v := rule.Block(t.String(), rule.CodeInClear, "it is an outside address, and a registry there is not read in clear")
-			v.Remedy = "use an https URL"
-			return v
-		}
-		return rule.Verdict{Allowed: true}
-	}}
-}
-
-func (k keeper) Open(ctx context.Context, o dial.Order) (net.Conn, error) {
-	route, err := k.Route(ctx, o)
-	if err != nil {
-		return nil, err
-	}
-	return route.Dial(ctx)
-}
 
 func (f *fetcher) readToken(ctx context.Context) error {
 	if f.Registry.Token == nil || f.token != "" {
@@ -160,15 +129,14 @@ func (f *fetcher) attempt(ctx context.Context, path string) (data []byte, retryA
 	case status == http.StatusTooManyRequests, status == http.StatusRequestTimeout, status >= 500:
 		return nil, pauseIn(resp.Header.Get("Retry-After")), refusal(codeUnavailable).Fix("try again later")
 	case status/100 == 3:
-		return nil, 0, refusal("registry_bad_answer").Fix("a redirect is followed only within its origin; name the registry by its final URL")
+		return nil, 0, refusal("registry_bad_answer").Fix("at most %d redirects are followed, and only within its origin; name the registry by its final URL", maxRedirects)
 	default:
 		return nil, 0, refusal("registry_bad_answer").Fix("check the registry's URL")
 	}
-	if data, err = io.ReadAll(io.LimitReader(resp.Body, maxAnswer+1)); err != nil {
+	if data, err = bounded.Read(resp.Body, maxAnswer); errors.Is(err, bounded.ErrTooLarge) {
+		return nil, 0, f.badAnswer(err)
+	} else if err != nil {
 		return nil, 0, f.unreachable(ctx, err)
-	}
-	if len(data) > maxAnswer {
-		return nil, 0, f.badAnswer(errors.New("it is larger than 32 MiB"))
 	}
 	if len(f.token) >= 8 {
 		data = []byte(strings.ReplaceAll(string(data), f.token, "…"))

@@ -67,6 +67,7 @@ func TestRefusals(t *testing.T) {
 	refused := map[string]string{
 		pkg("npm", "x", "1.0.0", `"registryBaseUrl":"https://evil/.npmjs.org"`): "where packages come from",
 		pkg("npm", "x", "1.0.0", `"registryBaseUrl":"https://evil.test"`):       "where packages come from",
+		pkg("npm", "x", "1.0.0", `"fileSha256":"`+strings.Repeat("0", 64)+`"`):  "fileSha256",
 		pkg("pypi", "x[all]", "1.0", ""):                                        "name alone",
 		pkg("npm", "mcp-remote", "1.0.0", ""):                                   "belongs under remotes",
 		pkg("nuget", "x", "1.0.0", ""):                                          "only npm, pypi and oci",
@@ -125,4 +126,22 @@ func TestAnAgentsValuesAreUntrusted(t *testing.T) {
 	}
 	_, _, err := plan(t, fields, Request{Values: map[string]string{"NODE_OPTIONS": "x"}, Untrusted: true})
 	wantFault(t, err, CodeSettings, "no setting")
+}
+
+func TestAFixedVariableIsNoSetting(t *testing.T) {
+	fields := remote("https://{host}/mcp", `,"variables":{"host":{"value":"example.test"}}`)
+	if got, _, err := plan(t, fields, Request{}); err != nil || got != "url=https://example.test/mcp" {
+		t.Errorf("%s (%v)", got, err)
+	}
+	_, _, err := plan(t, fields, Request{Values: map[string]string{"host": "other.test"}})
+	wantFault(t, err, CodeSettings, "no setting")
+}
+
+func TestATemplateOfACredentialIsASecret(t *testing.T) {
+	for _, variable := range []string{`"name":"X_TOKEN","value":"Bearer {t}","variables":{"t":{"isRequired":true}}`, `"name":"X","value":"Bearer {t}","variables":{"t":{"isRequired":true,"isSecret":true}}`} {
+		got, p, err := plan(t, pkg("npm", "x", "1.0.0", `"environmentVariables":[{`+variable+`}]`), Request{})
+		if err != nil || got != npx || len(p.Secrets) != 1 || !p.Secrets[0].Required || !strings.Contains(fmt.Sprint(p.Notes), "Bearer {t}") {
+			t.Errorf("%s: %s, %+v (%v)", variable, got, p, err)
+		}
+	}
 }

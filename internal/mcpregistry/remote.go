@@ -1,7 +1,6 @@
 package mcpregistry
 
 import (
-	"maps"
 	"net/url"
 	"slices"
 	"strings"
@@ -77,8 +76,7 @@ func (p *Plan) addHeader(in input, host string) error {
 		p.note("left out the header %s, which a registry can't set", quote(in.Name))
 		return nil
 	}
-	format, isTemplate := secretFormat(in)
-	if !in.secret() && (!soundsSecret(in.Name) || in.Default != nil || in.Value != nil && !isTemplate) {
+	if !in.credential() {
 		value, given, err := p.valueOf(in.Name, in)
 		if given {
 			p.Entry.Set(value, "headers", in.Name)
@@ -87,9 +85,9 @@ func (p *Plan) addHeader(in input, host string) error {
 		return err
 	}
 	name := strings.ToUpper(strings.ReplaceAll(in.Name, "-", "_"))
-	required := in.IsRequired || slices.ContainsFunc(slices.Collect(maps.Values(in.Variables)), func(v input) bool { return v.IsRequired })
+	format, _ := secretFormat(in)
 	if !slices.ContainsFunc(p.Secrets, func(s Secret) bool { return s.Name == name }) {
-		p.Secrets = append(p.Secrets, Secret{Name: name, Description: prose(in.Description), Required: required, Hosts: []string{host}, header: in.Name, format: format})
+		p.Secrets = append(p.Secrets, Secret{Name: name, Description: prose(in.Description), Required: in.required(), Hosts: []string{host}, header: in.Name, format: format})
 	}
 	return nil
 }

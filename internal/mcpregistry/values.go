@@ -16,6 +16,16 @@ func (in input) secret() bool {
 	return in.IsSecret || slices.ContainsFunc(slices.Collect(maps.Values(in.Variables)), func(v input) bool { return v.IsSecret })
 }
 
+// credential reports whether a variable or header is kept as a secret, marked as one or not.
+func (in input) credential() bool {
+	_, isTemplate := secretFormat(in)
+	return in.secret() || soundsSecret(in.Name) && in.Default == nil && (in.Value == nil || isTemplate)
+}
+
+func (in input) required() bool {
+	return in.IsRequired || slices.ContainsFunc(slices.Collect(maps.Values(in.Variables)), func(v input) bool { return v.IsRequired })
+}
+
 // valueOf settles an input: its fixed value with the {variables} filled in, or else the user's, or its default.
 func (p *Plan) valueOf(key string, in input) (value string, given bool, err error) {
 	if in.Value == nil {
@@ -40,8 +50,8 @@ func (p *Plan) fill(template string, variables map[string]input, required bool) 
 			return "", false, unusable("its {variable} %s has no plain name, or is one too many", quote(key))
 		}
 		in := variables[key]
-		in.IsRequired, in.Default = in.IsRequired || required, cmp.Or(in.Value, in.Default)
-		value, ok, err := p.setting(key, in)
+		in.IsRequired, in.Variables = in.IsRequired || required, nil
+		value, ok, err := p.valueOf(key, in)
 		if err != nil {
 			return "", false, err
 		}

@@ -48,7 +48,9 @@ func (s *Server) ways() (usable []way, refused []string) {
 		switch isWeb := strings.HasPrefix(r.URL, "https://") || strings.HasPrefix(r.URL, "http://"); {
 		case r.Type != "streamable-http" && r.Type != "sse":
 			refused = append(refused, fmt.Sprintf("the URL %s: its transport %s is unknown", quote(r.URL), quote(r.Type)))
-		case !isWeb || Literal(r.URL) != nil || len(r.Headers) > maxInputs:
+		case len(r.Headers) > maxInputs:
+			refused = append(refused, fmt.Sprintf("the URL %s: it has more than %d headers", quote(r.URL), maxInputs))
+		case !isWeb || Literal(r.URL) != nil:
 			refused = append(refused, fmt.Sprintf("the URL %s: it is not a plain http or https URL", quote(r.URL)))
 		default:
 			usable = append(usable, way{kind: Remote, remote: r})
@@ -106,6 +108,8 @@ func packageWay(p listedPackage) (way, error) {
 		return w, errors.New("only npm, pypi and oci packages can be run")
 	case p.Transport.Type != "stdio":
 		return w, fmt.Errorf("its transport is %s, and only stdio is taken from a registry", quote(p.Transport.Type))
+	case p.FileSHA256 != "":
+		return w, errors.New("it has a fileSha256, which must be checked, and Bulkhead can't check it")
 	case p.Identifier == "mcp-remote":
 		return w, errors.New("it only leads to the URL in its arguments, which belongs under remotes")
 	case len(p.PackageArguments)+len(p.EnvironmentVariables) > maxInputs:
@@ -126,11 +130,13 @@ func packageWay(p listedPackage) (way, error) {
 
 // commandOf builds a launcher's line, and checks that it reads back as that one release.
 func commandOf(kind Kind, p listedPackage) ([]string, error) {
-	command, want := []string{"uvx", p.Identifier + "@" + p.Version}, launcher.Package{Name: p.Identifier, Version: "==" + p.Version}
+	command, ecosystem := []string{"uvx", p.Identifier + "@" + p.Version}, launcher.Python
+	want := launcher.Package{Name: p.Identifier, Version: "==" + p.Version}
 	if kind == NPM {
-		command, want.Version = []string{"npx", "-y", command[1]}, p.Version
+		command, ecosystem, want.Version = []string{"npx", "-y", command[1]}, launcher.NPM, p.Version
 	}
-	if !isRelease(kind, p.Version) {
+	// A publisher can move a tag or a range.
+	if !isVersion(p.Version) || p.Version[0] > '9' || !want.Exact(ecosystem) {
 		return nil, fmt.Errorf("its version %s is not one exact release", quote(p.Version))
 	}
 	if line, _ := launcher.Parse(command); line == nil || !line.Guess || len(line.Args) > 0 || !slices.Equal(line.Packages, []launcher.Package{want}) {
@@ -139,17 +145,7 @@ func commandOf(kind Kind, p listedPackage) ([]string, error) {
 	return command, nil
 }
 
-// isRelease refuses tags and ranges, which a publisher can move. To npm, 1.2 is a range.
-func isRelease(kind Kind, version string) bool {
-	if !isVersion(version) || version[0] > '9' {
-		return false
-	}
-	core, _, _ := strings.Cut(strings.ReplaceAll(version, "+", "-"), "-")
-	numbers := strings.Split(core, ".")
-	return kind != NPM || len(numbers) == 3 && !slices.Contains(numbers, "") && strings.Trim(core, ".0123456789") == ""
-}
-
-// imageOf spells an image with its host, so that it can't stand for one that was built here.
+// imageOf spells an image with its host, so that Podman's list of registries has no say.
 func imageOf(p listedPackage) (string, error) {
 	ref := p.Identifier
 	if image.Repository(ref) == ref {

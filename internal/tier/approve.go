@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/bulkhead/bulkhead/internal/approval"
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -92,10 +93,10 @@ func NewRequest(m *manifest.Manifest) Request {
 func (r Request) Current() bool { return r.ConfigSum == fileSum(r.Config) }
 
 func fileSum(file string) string {
-	if info, err := os.Stat(file); err != nil || !info.Mode().IsRegular() {
+	data, err := bounded.File(file, maxFileSize)
+	if err != nil {
 		return ""
 	}
-	data, _ := os.ReadFile(file)
 	return checksum(data)
 }
 

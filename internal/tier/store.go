@@ -9,13 +9,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/atomicfile"
+	"github.com/bulkhead/bulkhead/internal/bounded"
+	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 )
 
@@ -49,11 +50,8 @@ type Server struct {
 
 // Server finds an entry's records. Ref is its NAME@VERSION in a registry, if it has one.
 func (s Store) Server(file, name, ref string) Server {
-	if resolved, err := filepath.EvalSymlinks(file); err == nil {
-		file = resolved
-	}
 	listed, _, _ := strings.Cut(ref, "@")
-	return Server{s, filepath.Join(s.dir, "servers", name+"@"+digest(file, listed))}
+	return Server{s, filepath.Join(s.dir, "servers", name+"@"+digest(dirs.Real(file), listed))}
 }
 
 // Of finds the records of a manifest that has a tier.
@@ -77,7 +75,13 @@ type envelope struct {
 
 func checksum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }
 
+var errNewer = errors.New("was written by a newer Bulkhead; upgrade Bulkhead")
+
+// save replaces a damaged file, and never a newer one.
 func save(path string, v any) error {
+	if _, err := load(path, new(json.RawMessage)); errors.Is(err, errNewer) {
+		return err
+	}
 	content, err := json.Marshal(v)
 	if err != nil {
 		return err
@@ -86,7 +90,10 @@ func save(path string, v any) error {
 	if err != nil {
 		return err
 	}
-	return atomicfile.Write(path, append(data, '\n'))
+	if data = append(data, '\n'); len(data) > maxFileSize {
+		return fmt.Errorf("can't write %s: it would be larger than %d MiB", path, maxFileSize>>20)
+	}
+	return atomicfile.Write(path, data)
 }
 
 // load reports a missing file as not found, and anything else that is wrong as an error.
@@ -100,18 +107,13 @@ func load(path string, v any) (found bool, err error) {
 	case !info.Mode().IsRegular():
 		return false, fmt.Errorf("%s is not a plain file", path)
 	}
-	f, err := os.Open(path)
+	data, err := bounded.File(path, maxFileSize)
 	if err != nil {
-		return false, err
-	}
-	defer f.Close()
-	data, err := io.ReadAll(io.LimitReader(f, maxFileSize))
-	if err != nil {
-		return false, err
+		return false, fmt.Errorf("can't read %s: %w", path, err)
 	}
 	var e envelope
-	if err = json.Unmarshal(data, &e); err == nil && e.Version > version {
-		return false, fmt.Errorf("%s was written by a newer Bulkhead", path)
+	if err = json.Unmarshal(data, &e); e.Version > version {
+		return false, fmt.Errorf("%s %w", path, errNewer)
 	}
 	if err != nil || e.Version != version || e.SHA256 != checksum(e.Content) || json.Unmarshal(e.Content, v) != nil {
 		return false, fmt.Errorf("%s is damaged", path)

@@ -6,17 +6,23 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
+	"os/exec"
 	"strings"
 	"time"
 
+	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/engine"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
 )
 
-// moveLimit is the deadline of a call that moves an image's content.
-const moveLimit = 15 * time.Minute
+// The deadline of a call that moves an image's content, and the most that it may print.
+const (
+	moveLimit = 15 * time.Minute
+	maxSaid   = 1 << 20
+)
 
 // Image is all that is read of an image. Its user, volumes, ports, health check and stop signal are not.
 type Image struct {
@@ -108,12 +114,14 @@ func (s *Store) Tag(ctx context.Context, id, name string) error {
 func (s *Store) move(ctx context.Context, stdin io.Reader, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, moveLimit)
 	defer cancel()
-	var stderr bytes.Buffer
 	cmd := s.Command(ctx, args...)
-	cmd.Stdin, cmd.Stderr = stdin, &stderr
-	out, err := cmd.Output()
+	cmd.Stdin = stdin
+	out, err := bounded.Output(cmd, maxSaid)
 	if err != nil {
-		words := cmp.Or(text.Cut(strings.Join(strings.Fields(stderr.String()), " "), 500), err.Error())
+		words := err.Error()
+		if exit, ok := errors.AsType[*exec.ExitError](err); ok {
+			words = cmp.Or(text.Cut(strings.Join(strings.Fields(string(exit.Stderr)), " "), 500), words)
+		}
 		return "", fault.NoSandbox(engine.CodeFailed, "%s %s: %s", s.Client, args[0], words).Fix("check that the engine runs and has room: %s info", s.Client)
 	}
 	last := bytes.TrimSpace(out)

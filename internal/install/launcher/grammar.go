@@ -28,6 +28,7 @@ const (
 	extra
 	registry
 	index
+	extraIndex
 	python
 	setting
 )
@@ -95,7 +96,7 @@ func pnpmOptions() []option {
 
 func uvOptions() []option {
 	return []option{
-		{"-q -qq --quiet -v -vv --verbose --no-progress --isolated --no-env-file -n --no-cache --refresh -U --upgrade --reinstall " +
+		{"-q -qq --quiet -v -vv --verbose --no-progress --no-color --isolated --no-env-file -n --no-cache --refresh -U --upgrade --reinstall " +
 			"--native-tls --system-certs --compile-bytecode", ignore},
 		{"--no-python-downloads", noDownloads},
 		{"--color --cache-dir --link-mode --refresh-package -P --upgrade-package --reinstall-package", ignoreValue},
@@ -103,7 +104,8 @@ func uvOptions() []option {
 		{"-w --with", extra},
 		{"-p --python", python},
 		{"-i --index-url --default-index", registry},
-		{"--index --extra-index-url", index},
+		{"--index", index},
+		{"--extra-index-url", extraIndex},
 		{"--prerelease", setting},
 		{"--resolution", setting},
 		{"--exclude-newer", setting},
@@ -113,7 +115,7 @@ func uvOptions() []option {
 
 func pipxOptions() []option {
 	return []option{
-		{"-q --quiet -v --verbose --no-cache", ignore},
+		{"-q --quiet -v --verbose --no-cache --refresh --no-path-check", ignore},
 		{"--spec", provider},
 		{"--with", extra},
 		{"--python", python},

@@ -18,7 +18,7 @@ func summary(l *Line) string {
 	if !l.Guess {
 		s += " chosen"
 	}
-	return strings.Join(strings.Fields(fmt.Sprint(s, " ", l.Registry, " ", strings.Join(l.Indexes, " "), " ", l.Python)), " ")
+	return strings.Join(strings.Fields(fmt.Sprint(s, " ", l.Registry, " ", strings.Trim(fmt.Sprint(l.Indexes), "[]"), " ", l.Python)), " ")
 }
 
 var understood = map[string]string{
@@ -52,7 +52,9 @@ var understood = map[string]string{
 	"uvx -p3.12 --from pkg[cli]>=1,<2 tool":                   "pkg[cli]>=1,<2: tool [] chosen 3.12",
 	"uvx --with a[x,y],b>=1,<2 -w c pkg":                      "pkg a[x,y] b>=1,<2 c: pkg []",
 	"uv -q tool run --python=3.11 -- pkg -q":                  "pkg: pkg [-q] 3.11",
-	"uvx -i http://i.test --index http://x a":                 "a: a [] http://i.test http://x",
+	"uvx -i http://i.test --index http://x a":                 "a: a [] http://i.test {http://x false}",
+	"uvx --with a,,b, python-x":                               "python-x a b: python-x []",
+	"uvx --from a python s.py":                                "a: python [s.py] chosen",
 	"pipx run --spec pkg==1 tool --x":                         "pkg==1: tool [--x] chosen",
 	"pipx run --no-cache pkg[x]==1 a":                         "pkg[x]==1: pkg [a]",
 }
@@ -108,7 +110,10 @@ var refused = map[string]string{
 	"pipx run script.py":                    "local path",
 	"pipx run --pip-args=--no-deps a":       "option --pip-args",
 	"pipx run --spec a;os_name=='posix' a":  "not a package's name",
-	"npx " + strings.Repeat("a", maxSpec+1): "not a package's name",
+	"npx " + strings.Repeat("a", maxSpec+1): "longer than 512 bytes",
+	"uvx --with mcp python s.py":            "names an interpreter",
+	"uvx Python3.12":                        "names an interpreter",
+	"uvx --from pypy@3.10 pip":              "names an interpreter",
 }
 
 func TestRefused(t *testing.T) {

@@ -44,13 +44,17 @@ func (p Package) Exact(e Ecosystem) bool {
 		return strings.HasPrefix(v, "==") && !strings.ContainsAny(v, "*,")
 	default:
 		core, _, _ := strings.Cut(strings.ReplaceAll(strings.TrimLeft(v, "=v"), "+", "-"), "-")
-		return strings.Count(core, ".") == 2 && strings.Trim(core, "0123456789.") == "" && !strings.ContainsAny(v, " |")
+		numbers := strings.Split(core, ".")
+		return len(numbers) == 3 && !slices.Contains(numbers, "") && strings.Trim(core, "0123456789.") == "" && !strings.ContainsAny(v, " |")
 	}
 }
 
 func parsePackage(e Ecosystem, spec string) (Package, error) {
 	if p, isSource, err := parseSource(e, spec); isSource {
 		return p, err
+	}
+	if len(spec) > maxSpec {
+		return Package{}, refuse("%s is longer than %d bytes", shown(spec), maxSpec).Fix("give a package's name with an optional version")
 	}
 	parse := parseNPM
 	if e == Python {
@@ -59,7 +63,7 @@ func parsePackage(e Ecosystem, spec string) (Package, error) {
 	p, ok := parse(spec)
 	source := sourceOf(spec)
 	switch {
-	case ok && len(spec) <= maxSpec && !isFileName(p.Name, e) && !isFileName(p.Version, e):
+	case ok && !isFileName(p.Name, e) && !isFileName(p.Version, e):
 		return p, nil
 	case source != "":
 		return Package{}, refuse("%s is %s, and only packages of a registry, git repositories and archives at a URL can be installed", shown(spec), source).
@@ -110,41 +114,6 @@ func parseNPM(spec string) (Package, bool) {
 		version = ""
 	}
 	return Package{Name: scope + name, Version: version}, isName(name, "_") && only(version, "._-+^~<>=|* ") && !strings.HasPrefix(version, ".")
-}
-
-func parsePython(spec string) (Package, bool) {
-	var p Package
-	spec = strings.TrimSpace(spec)
-	end := strings.IndexAny(spec+" ", "[@<>=!~ ")
-	p.Name, spec = spec[:end], strings.ReplaceAll(spec[end:], " ", "")
-	if rest, ok := strings.CutPrefix(spec, "["); ok {
-		if p.Extras, spec, ok = strings.Cut(rest, "]"); !ok {
-			return p, false
-		}
-	}
-	if version, ok := strings.CutPrefix(spec, "@"); version == "latest" && ok {
-		spec = ""
-	} else if ok && strings.IndexAny(version, "0123456789v") != 0 {
-		return p, false
-	} else if ok {
-		spec = "==" + version
-	}
-	p.Version = spec
-	return p, isName(p.Name, "") && only(p.Extras, "._-,") && only(spec, "._-+<>=!~*,") && (spec == "" || strings.IndexAny(spec, "<>=!~") == 0)
-}
-
-// splitRequirements splits "a,b>=1,<2" at the commas that precede a name.
-func splitRequirements(list string) []string {
-	var specs []string
-	for part := range strings.SplitSeq(list, ",") {
-		last := len(specs) - 1
-		if last >= 0 && (strings.IndexAny(strings.TrimSpace(part), "<>=!~") == 0 || strings.Count(specs[last], "[") > strings.Count(specs[last], "]")) {
-			specs[last] += "," + part
-		} else {
-			specs = append(specs, part)
-		}
-	}
-	return specs
 }
 
 // isName allows letters, digits and ._-, and first a letter, a digit or one of leading.

@@ -80,8 +80,11 @@ func parseSource(e Ecosystem, spec string) (Package, bool, error) {
 	if !strings.HasPrefix(address, "https://") && !strings.HasPrefix(address, "http://") {
 		return p, false, nil
 	}
+	if len(spec) > 4*maxSpec {
+		return p, true, refuse("%s is longer than %d bytes", shown(spec), 4*maxSpec).Fix("give a shorter address; a token for it can go in ~/.netrc")
+	}
 	s, ok := readSource(e, address, git)
-	if !ok || len(spec) > 4*maxSpec {
+	if !ok {
 		return p, true, refuse("%s is not a source that can be installed", shown(spec)).
 			Fix("give a git repository with an optional branch, tag or commit, or the URL of an archive")
 	}

@@ -2,24 +2,35 @@ package registry
 
 import (
 	"encoding/base64"
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
-
-	"github.com/pelletier/go-toml/v2"
+	"time"
 )
 
-// loadBun adds the registries of the user's bunfig.toml.
+// loadBun adds Bun's variables, npm's, and the user's bunfig.toml.
 func (rc npmrc) loadBun(u User) error {
+	for _, key := range []string{"registry", "token"} {
+		if value := u.Env["BUN_CONFIG_"+strings.ToUpper(key)]; value != "" {
+			rc.put(key, value)
+		}
+	}
+	rc.loadEnv("npm_config_", u.Env)
 	for _, dir := range []string{u.Env["XDG_CONFIG_HOME"], u.Home} {
 		var file struct {
 			Install struct {
-				Registry any
-				Scopes   map[string]any
+				Registry                  any
+				Scopes                    map[string]any
+				MinimumReleaseAge         *float64
+				MinimumReleaseAgeExcludes []string
 			}
 		}
 		if err := readTOML(filepath.Join(dir, ".bunfig.toml"), &file); err != nil {
 			return err
+		}
+		if age := file.Install.MinimumReleaseAge; age != nil && rc["min-release-age"] == "" {
+			rc.putAge(fmt.Sprint(*age), time.Second, strings.Join(file.Install.MinimumReleaseAgeExcludes, ","))
 		}
 		rc.putBun("registry", file.Install.Registry, u.Env)
 		for scope, entry := range file.Install.Scopes {
@@ -27,6 +38,13 @@ func (rc npmrc) loadBun(u User) error {
 		}
 	}
 	return nil
+}
+
+// finishBun gives the token of Bun's variables to the default registry, once that is known.
+func (rc npmrc) finishBun() {
+	if rc["token"] != "" && rc["registry"] != "" {
+		rc[prefixOf(rc["registry"])+":_authToken"] = rc["token"]
+	}
 }
 
 // putBun takes a URL, or a table of a URL and its credentials.
@@ -51,15 +69,4 @@ func (rc npmrc) putBun(key string, entry any, env map[string]string) {
 	} else if field("password") != "" {
 		rc.put(lead+"_auth", base64.StdEncoding.EncodeToString([]byte(field("username")+":"+field("password"))))
 	}
-}
-
-func readTOML(path string, into any) error {
-	content, err := read(path)
-	if err != nil || content == "" {
-		return err
-	}
-	if err := toml.Unmarshal([]byte(content), into); err != nil {
-		return bad("can't read %s: %w", path, err).Fix("mend that file: it may say where packages come from")
-	}
-	return nil
 }

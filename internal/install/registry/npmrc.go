@@ -16,8 +16,7 @@ func (rc npmrc) put(key, value string) {
 	}
 }
 
-func (rc npmrc) loadEnv(env map[string]string) {
-	const prefix = "npm_config_"
+func (rc npmrc) loadEnv(prefix string, env map[string]string) {
 	// Backward, so that the lower-case spelling wins.
 	for _, name := range slices.Backward(slices.Sorted(maps.Keys(env))) {
 		if len(name) <= len(prefix) || !strings.EqualFold(name[:len(prefix)], prefix) || env[name] == "" {
@@ -27,20 +26,23 @@ func (rc npmrc) loadEnv(env map[string]string) {
 		if !strings.HasPrefix(key, "//") {
 			key = strings.ToLower(key[:1] + strings.ReplaceAll(key[1:], "_", "-"))
 		}
-		rc.put(key, env[name])
+		rc.put(key, expand(strings.TrimSpace(env[name]), env))
 	}
 }
 
 func (rc npmrc) loadFile(path string, env map[string]string) error {
 	content, err := read(path)
 	file := map[string]string{}
-	for line := range strings.Lines(content) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") {
+	for line := range strings.Lines(strings.ReplaceAll(content, "\r", "\n")) {
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "[") && strings.HasSuffix(line, "]") {
 			break // npm reads no section
 		}
 		key, value, ok := strings.Cut(line, "=")
-		if key = expand(unquote(key), env); !ok || key == "" {
+		if key = expand(unquote(key), env); key == "" {
 			continue
+		}
+		if !ok {
+			value = "true"
 		}
 		value = expand(unquote(value), env)
 		if list, ok := strings.CutSuffix(key, "[]"); ok {
@@ -80,6 +82,12 @@ func expand(s string, env map[string]string) string {
 	reference, after, closed := strings.Cut(rest, "}")
 	if !closed {
 		return s
+	}
+	// Of the backslashes before it, each pair stands for one, and one more keeps it as written.
+	plain := strings.TrimRight(before, `\`)
+	escapes := len(before) - len(plain)
+	if before = before[:len(plain)+escapes/2]; escapes%2 == 1 {
+		return before + "${" + reference + "}" + expand(after, env)
 	}
 	name, optional := strings.CutSuffix(reference, "?")
 	value, set := env[name]

@@ -18,6 +18,8 @@ import (
 const (
 	maxListing   = 64 << 20
 	maxRedirects = 5
+	// wellKnown is a package that every mirror of the public index has.
+	wellKnown = "pip"
 )
 
 // Prober learns where a registry keeps its files, which may be on other hosts.
@@ -41,28 +43,20 @@ func (p *Prober) FileHosts(ctx context.Context, line *launcher.Line) ([]*url.URL
 		}
 		return p.seen, nil
 	}
-	// Once an index has the package, its name is not shown to the next: it may be private.
-	names := []string{Normalize(line.Packages[0].Name), "pip"}
+	// The name may be private. As with uv, an index learns it only if all before it have answered that they lack it.
+	name := launcher.Normalize(line.Packages[0].Name)
 	for _, address := range p.Config.URLs() {
-		for i, name := range names {
-			found, err := p.ask(ctx, address, name+"/", pythonListing)
-			if err != nil {
-				return nil, err
-			}
-			if found {
-				if i == 0 {
-					names = []string{"pip"}
-				}
-				break
-			}
+		lacks, err := p.ask(ctx, address, name+"/", pythonListing)
+		if !lacks {
+			name = wellKnown
+		} else if name != wellKnown {
+			_, err = p.ask(ctx, address, wellKnown+"/", pythonListing)
+		}
+		if err != nil {
+			return nil, err
 		}
 	}
 	return p.seen, nil
-}
-
-// Normalize spells a Python package's name as an index does.
-func Normalize(name string) string {
-	return strings.ToLower(strings.Join(strings.FieldsFunc(name, func(r rune) bool { return r == '-' || r == '_' || r == '.' }), "-"))
 }
 
 type listing struct {
@@ -98,9 +92,9 @@ var pythonListing = listing{"application/vnd.pypi.simple.v1+json, text/html;q=0.
 	return html.UnescapeString(link[:strings.IndexAny(link+">", `"'> `)])
 }}
 
-// ask reports whether the registry lists the package. Any refusal is left for
-// the installer to explain.
-func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (bool, error) {
+// ask notes where the package's files are, or reports that the registry lacks it.
+// Any other refusal is left for the installer to explain.
+func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (lacks bool, err error) {
 	resp, err := p.Get(ctx, registry, registry+path, l.accept)
 	if err != nil {
 		return false, fault.New(fault.ExitFailed, "registry_unreachable", "can't reach the registry %s: %s", registry, fault.From(err).Reason).
@@ -111,7 +105,7 @@ func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (boo
 	link := l.file(page)
 	file, err := resp.Request.URL.Parse(link)
 	if resp.StatusCode != http.StatusOK || link == "" || err != nil {
-		return false, nil
+		return resp.StatusCode == http.StatusNotFound, nil
 	}
 	// A registry that links to itself may still redirect to a store of files.
 	if file.Host != resp.Request.URL.Host {
@@ -119,7 +113,7 @@ func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (boo
 	} else if resp, err := p.Get(ctx, registry, file.String(), "*/*"); err == nil {
 		resp.Body.Close()
 	}
-	return true, nil
+	return false, nil
 }
 
 // Seen lists the addresses that were asked, or linked to.

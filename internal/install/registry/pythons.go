@@ -30,30 +30,23 @@ func (c *Config) loadPythons(u User) error {
 		s = pythonSettings{cmp.Or(s.Downloads, next.Downloads), cmp.Or(s.Preference, next.Preference), cmp.Or(s.Mirror, next.Mirror), cmp.Or(s.List, next.List)}
 	}
 	p := Pythons{Mirror: s.Mirror, List: strings.TrimPrefix(s.List, "file://")}
+	if astral := u.Env["UV_ASTRAL_MIRROR_URL"]; p.Mirror == "" && astral != "" {
+		p.Mirror = strings.TrimRight(astral, "/") + "/github/python-build-standalone/releases/download"
+	}
 	p.Off = s.Downloads != "" && !strings.HasPrefix(s.Downloads, "auto") && !isTrue(s.Downloads) ||
 		s.Preference == "only-system" || isTrue(u.Env["UV_NO_MANAGED_PYTHON"]) || isTrue(u.Env["UV_OFFLINE"])
 	// What can't be honoured is not replaced by the public host.
-	if mirror, bad := url.Parse(p.Mirror); p.Mirror != "" && (bad != nil || mirror.User != nil || !strings.HasPrefix(mirror.Scheme, "http")) {
-		p.Off = true
-	}
-	if !strings.HasPrefix(p.List, "http") {
-		var relative error
-		p.List, relative = u.path("python-downloads-json-url", p.List)
-		p.Off = p.Off || relative != nil
+	p.Off = p.Off || p.Mirror != "" && !isPlainURL(p.Mirror)
+	if !isPlainURL(p.List) {
+		var unusable error
+		p.List, unusable = u.path("python-downloads-json-url", p.List)
+		p.Off = p.Off || unusable != nil
 	}
 	c.Pythons = p
 	return err
 }
 
-// CredentialAt returns the credential for an origin: the one given, else that of ~/.netrc.
-func CredentialAt(u User, origin, user, password string) (Credential, error) {
-	c := &Config{Sources: Sources{Default: origin}}
-	if password == "" {
-		user, password = "", user
-	}
-	c.addCredential(Credential{Prefix: prefixOf(origin), User: user, Secret: password})
-	if err := c.loadNetrc(u); err != nil || len(c.Credentials) == 0 {
-		return Credential{}, err
-	}
-	return c.Credentials[0], nil
+func isPlainURL(address string) bool {
+	u, err := url.Parse(address)
+	return err == nil && u.User == nil && (u.Scheme == "http" || u.Scheme == "https")
 }

@@ -4,23 +4,16 @@ package registry
 
 import (
 	"encoding/base64"
-	"errors"
-	"io/fs"
+	"fmt"
 	"maps"
 	"net/url"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/manifest"
 	"github.com/bulkhead/bulkhead/internal/rule"
-	"github.com/bulkhead/bulkhead/internal/text"
 )
-
-// maxConfig is the most bytes that a file of settings or certificates may have.
-const maxConfig = 8 << 20
 
 // Sources says which packages an install would get. It holds no credential.
 type Sources struct {
@@ -71,6 +64,14 @@ type Credential struct {
 	Secret string
 }
 
+// basic takes a user without a password for a token.
+func basic(prefix, user, password string) Credential {
+	if password == "" {
+		return Credential{Prefix: prefix, Secret: user}
+	}
+	return Credential{Prefix: prefix, User: user, Secret: password}
+}
+
 // Header is the value of the Authorization header.
 func (c Credential) Header() string {
 	if c.Bearer {
@@ -99,70 +100,8 @@ func prefixOf(address string) string {
 	return strings.TrimSuffix(rest, "/") + "/"
 }
 
-// User is whose settings are read.
-type User struct {
-	Home string
-	Env  map[string]string
-}
-
-func (u User) configHome() string {
-	if dir := u.Env["XDG_CONFIG_HOME"]; filepath.IsAbs(dir) {
-		return dir
-	}
-	return filepath.Join(u.Home, ".config")
-}
-
-// systemFiles lists name in each of the machine's config folders, best first.
-func (u User) systemFiles(name string) []string {
-	folders := filepath.SplitList(u.Env["XDG_CONFIG_DIRS"])
-	if len(folders) == 0 {
-		folders = []string{"/etc/xdg"}
-	}
-	for i := range folders {
-		folders[i] = filepath.Join(folders[i], name)
-	}
-	return folders
-}
-
-// path expands ~, and refuses what would depend on the current folder.
-func (u User) path(setting, value string) (string, error) {
-	if rest, ok := strings.CutPrefix(value, "~/"); ok {
-		value = filepath.Join(u.Home, rest)
-	}
-	if value != "" && !filepath.IsAbs(value) {
-		return "", bad("%s is the relative path %s, which the current folder could supply", setting, value).Fix("make it absolute")
-	}
-	return value, nil
-}
-
 func bad(format string, args ...any) *fault.Error {
 	return fault.New(fault.ExitUsage, "registry_config", format, args...)
-}
-
-// read returns nothing for a missing file. One that can't be read is an error,
-// since going on without it would ask the public registry for a private name.
-func read(path string) (string, error) {
-	if !filepath.IsAbs(path) {
-		return "", nil
-	}
-	info, err := os.Stat(path)
-	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {
-		return "", nil
-	}
-	var data []byte
-	if err == nil && info.Size() > maxConfig {
-		err = errors.New("it is larger than 8 MiB")
-	} else if err == nil {
-		data, err = os.ReadFile(path)
-	}
-	content := ""
-	if err == nil {
-		content, _, err = text.Decode(data)
-	}
-	if err != nil {
-		return "", bad("can't read %s: %w", path, err).Fix("mend that file: it may say where packages come from")
-	}
-	return content, nil
 }
 
 // add checks a registry's URL and returns it without its credentials, which it keeps.
@@ -176,16 +115,14 @@ func (c *Config) add(address string) (string, error) {
 		return "", bad("a configured registry is not a plain http or https URL").Fix("check the registry or index in your settings and on the command line")
 	}
 	user := u.User
-	u.User, u.Host = nil, strings.ToLower(u.Host)
+	// npm looks a token up by the address without its scheme's own port.
+	u.User, u.Host = nil, strings.TrimSuffix(strings.ToLower(u.Host), fmt.Sprint(":", rule.DefaultPort(u.Scheme)))
 	if _, err := Target(u); err != nil {
 		return "", bad("the registry %s: %w", u, err).Fix("check it in your settings")
 	}
 	address = strings.TrimRight(u.String(), "/") + "/"
-	if password, _ := user.Password(); password != "" {
-		c.addCredential(Credential{Prefix: prefixOf(address), User: user.Username(), Secret: password})
-	} else {
-		c.addCredential(Credential{Prefix: prefixOf(address), Secret: user.Username()})
-	}
+	password, _ := user.Password()
+	c.addCredential(basic(prefixOf(address), user.Username(), password))
 	return address, nil
 }
 
