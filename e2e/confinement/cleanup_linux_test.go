@@ -90,10 +90,14 @@ func TestNothingOutlivesAKilledBulkhead(t *testing.T) {
 			})
 			return
 		}
-		inside := processesWith("probe\x00sleep\x00100\x00" + w.root())
-		if w.has(ownKernel) { // runsc, the child of Bulkhead's child, stands for it
-			inside = childrenOf(childrenOf("/proc/" + strconv.Itoa(cmd.Process.Pid))...)
-		}
+		var inside []string
+		testbed.Eventually(w, "the detached child shows its arguments", func() bool {
+			inside = processesWith("probe\x00sleep\x00100\x00" + w.root() + "\x00")
+			if w.has(ownKernel) { // runsc, the child of Bulkhead's child, stands for it
+				inside = childrenOf(childrenOf("/proc/" + strconv.Itoa(cmd.Process.Pid))...)
+			}
+			return inside != nil
+		})
 		if len(inside) != 1 {
 			w.Fatalf("the detached child is at %v", inside)
 		}

@@ -13,41 +13,38 @@ import (
 
 func TestOnlyGrantedFilesAreRead(t *testing.T) {
 	each(t, func(w *world) {
-		file, other := w.file("data/file"), w.file("other/file")
+		file, other, beside := w.file("data/file"), w.file("other/file"), w.file("data/beside")
 		w.denies(nil, "read", file)
-		w.allows(flags("--read", w.path("data")), "read", file).Want(w, 0, canary)
-		w.denies(flags("--read", w.path("data")), "read", other)
-		w.denies(flags("--read", w.path("data")), "read", w.path("data")+"/../other/file")
-		w.denies(flags("--read", w.path("data")), "read", "/proc/1/root"+other)
-
-		beside := w.file("data/beside")
-		w.allows(flags("--read", file), "read", file)
-		w.denies(flags("--read", file), "read", beside)
+		w.allowsOnly(flags("--read", w.path("data")), do("read", file),
+			"read", other, "or", "read", w.path("data")+"/../other/file", "or", "read", "/proc/1/root"+other).Want(w, 0, canary)
+		w.allowsOnly(flags("--read", file), do("read", file), "read", beside)
 	})
 }
 
 func TestOnlyWriteGrantsAreChanged(t *testing.T) {
 	each(t, func(w *world) {
-		for _, change := range [][]string{
+		file, spare := w.file("work/file"), w.file("work/spare")
+		w.file("work/sub/other")
+		changes := [][]string{
 			{"write", "file"}, {"write", "new"}, {"mkdir", "folder"}, {"chmod", "file", "0o600"},
-			{"rename", "file", "sub/moved"}, {"remove", "file"},
-		} {
-			file := w.file("work/file")
-			w.file("work/sub/other")
-			w.denies(flags("--read", "."), change...)
-			w.untouched(file)
-			w.allows(flags("--write", "."), change...)
+			{"rename", "file", "sub/moved"}, {"remove", "spare"},
 		}
+		w.denies(flags("--read", "."), anyOf(changes...)...)
+		w.untouched(file)
+		w.untouched(spare)
+		w.allows(flags("--write", "."), allOf(changes...)...)
 		if data, _ := os.ReadFile(w.path("work/new")); string(data) != "written" {
 			w.Errorf("the host sees %q", data)
 		}
-		for _, system := range []string{"/usr/bin/new", "/etc/hosts", "/etc/new", "/new", "/proc/self/oom_score_adj"} {
-			w.denies(nil, "write", system)
+
+		var system [][]string
+		for _, path := range []string{"/usr/bin/new", "/etc/hosts", "/etc/new", "/new", "/proc/self/oom_score_adj"} {
+			system = append(system, do("write", path))
 		}
 		if !w.has(ownKernel) || w.engine != "" { // under runsc alone that device is gVisor's own, and the server's
-			w.denies(nil, "chmod", "/dev/null", "0o666")
+			system = append(system, do("chmod", "/dev/null", "0o666"))
 		}
-		w.allows(nil, "write", "/dev/null")
+		w.allowsOnly(nil, do("write", "/dev/null"), anyOf(system...)...)
 		reopens := w.unconfined("write", "/dev/stdout").Status
 		if w.has(overStdio) { // the pipe is the guest's, whoever made Bulkhead's
 			reopens = 0
@@ -59,13 +56,9 @@ func TestOnlyWriteGrantsAreChanged(t *testing.T) {
 func TestNestedGrantsKeepTheirOwnRights(t *testing.T) {
 	each(t, func(w *world) {
 		inner := w.file("work/a/inner/file")
-		w.allows(flags("--read", ".", "--write", "a/inner"), "write", "a/inner/new")
-		w.denies(flags("--read", ".", "--write", "a/inner"), "write", "a/new")
-		narrowed := flags("--write", ".", "--read", "a/inner")
-		w.allows(narrowed, "write", "a/new")
-		w.denies(narrowed, "write", inner)
-		w.denies(narrowed, "rename", "a", "b")
-		w.denies(narrowed, "link", inner, "alias")
+		w.allowsOnly(flags("--read", ".", "--write", "a/inner"), do("write", "a/inner/new"), "write", "a/new")
+		w.allowsOnly(flags("--write", ".", "--read", "a/inner"), do("write", "a/new"),
+			"write", inner, "or", "rename", "a", "b", "or", "link", inner, "alias")
 		w.allows(flags("--write", "."), "link", inner, "alias", "+", "rename", "a", "b")
 	})
 }
@@ -75,11 +68,10 @@ func TestSymlinksLeadNowhereNew(t *testing.T) {
 		secret := w.file("outside/secret")
 		w.must(os.Symlink(secret, w.path("work/absolute")))
 		w.must(os.Symlink("../outside", w.path("work/relative")))
-		for _, steps := range [][]string{{"read", "absolute"}, {"read", "relative/secret"}, {"symlink", secret, "own", "+", "read", "own"}} {
-			w.denies(flags("--write", "."), steps...)
-			os.Remove(w.path("work/own"))
-			w.allows(flags("--write", ".", "--read", w.path("outside")), steps...).Want(w, 0, canary)
-		}
+		reads := [][]string{{"read", "absolute"}, {"read", "relative/secret"}, {"symlink", secret, "own", "+", "read", "own"}}
+		w.denies(flags("--write", "."), anyOf(reads...)...)
+		os.Remove(w.path("work/own"))
+		w.repeats(w.allows(flags("--write", ".", "--read", w.path("outside")), allOf(reads...)...).Stdout, canary, len(reads))
 		w.run(flags("--write", "."), "write", "absolute")
 		w.untouched(secret)
 	})
@@ -110,11 +102,13 @@ func TestPathsOfAnySpelling(t *testing.T) {
 func TestPrivateFoldersAreTheSandboxsOwn(t *testing.T) {
 	each(t, func(w *world) {
 		name := filepath.Base(filepath.Dir(w.root())) + "-file"
+		var writes, reads [][]string
 		for _, path := range []string{"/tmp/" + name, "/dev/shm/" + name, "$HOME/" + name} {
-			w.allows(nil, "write", path, "+", "read", path).Want(w, 0, "written")
-			w.denies(nil, "read", path)
-			w.unconfined("read", path).Want(w, statusDenied)
+			writes, reads = append(writes, do("write", path, "+", "read", path)), append(reads, do("read", path))
 		}
+		w.repeats(w.allows(nil, allOf(writes...)...).Stdout, "written", len(writes))
+		w.denies(nil, anyOf(reads...)...)
+		w.unconfined(anyOf(reads...)...).Want(w, statusDenied)
 	})
 }
 
@@ -131,9 +125,8 @@ func TestStartsInTheCallersFolderOnlyIfGranted(t *testing.T) {
 func TestNoSetuidProgramIsLeftBehind(t *testing.T) {
 	each(t, func(w *world) {
 		w.file("work/file")
-		w.denies(flags("--write", "."), "chmod", "file", "0o4755")
-		w.denies(flags("--write", "."), "create", "new", "0o4755")
-		w.allows(flags("--write", "."), "chmod", "file", "0o755", "+", "create", "new", "0o755")
+		w.allowsOnly(flags("--write", "."), do("chmod", "file", "0o755", "+", "create", "plain", "0o755"),
+			"chmod", "file", "0o4755", "or", "create", "new", "0o4755")
 	})
 }
 
@@ -160,13 +153,12 @@ func TestNoDescriptorIsInherited(t *testing.T) {
 		leaked, err := os.Open(w.file("secret"))
 		w.must(err)
 		defer leaked.Close()
-		for _, fd := range []string{"3", "4", "7"} {
-			inside, outside := w.confined(nil, "read-fd", fd), w.program(w.probe, "read-fd", fd)
-			inside.ExtraFiles = []*os.File{leaked, leaked, leaked, leaked, leaked}
-			outside.ExtraFiles = inside.ExtraFiles
-			w.lacks(testbed.Finish(w, inside).Want(w, statusDenied).Stdout, canary)
-			testbed.Finish(w, outside).Want(w, 0, canary)
-		}
+		reads := [][]string{{"read-fd", "3"}, {"read-fd", "4"}, {"read-fd", "7"}}
+		inside, outside := w.confined(nil, anyOf(reads...)...), w.program(w.probe, allOf(reads...)...)
+		inside.ExtraFiles = []*os.File{leaked, leaked, leaked, leaked, leaked}
+		outside.ExtraFiles = inside.ExtraFiles
+		w.lacks(testbed.Finish(w, inside).Want(w, statusDenied).Stdout, canary)
+		w.repeats(testbed.Finish(w, outside).Want(w, 0).Stdout, canary, len(reads))
 	})
 }
 

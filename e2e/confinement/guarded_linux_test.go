@@ -13,18 +13,19 @@ import (
 
 func TestWhatTheHostExecutesStaysReadOnly(t *testing.T) {
 	each(t, func(w *world) {
-		write := flags("--write", ".")
-		for _, name := range []string{".git/config", "deep/er/repo/.git/hooks/pre-commit", ".vscode/tasks.json", "worktree/.git"} {
-			file := w.file("work/" + name)
-			w.allows(write, "read", name).Want(w, 0, canary)
-			w.denies(write, "write", name)
-			w.denies(write, "remove", name)
+		names := []string{".git/config", "deep/er/repo/.git/hooks/pre-commit", ".vscode/tasks.json", "worktree/.git"}
+		allowed := [][]string{{"write", "deep/er/repo/file"}, {"mkdir", "a"}, {"write", "a/file"}, {"rename", "a/file", "file"}}
+		denied := [][]string{{"write", ".git/commondir"}}
+		for _, name := range names {
+			w.file("work/" + name)
 			top, _, _ := strings.Cut(name, "/")
-			w.denies(write, "rename", top, "moved")
-			w.untouched(file)
+			allowed = append(allowed, do("read", name))
+			denied = append(denied, do("write", name), do("remove", name), do("rename", top, "moved"))
 		}
-		w.denies(write, "write", ".git/commondir")
-		w.allows(write, "write", "deep/er/repo/file", "+", "mkdir", "a", "+", "write", "a/file", "+", "rename", "a/file", "file")
+		w.repeats(w.allowsOnly(flags("--write", "."), allOf(allowed...), anyOf(denied...)...).Stdout, canary, len(names))
+		for _, name := range names {
+			w.untouched(w.path("work/" + name))
+		}
 		w.allows(flags("--write", ".", "--write", ".git"), "write", ".git/config").Want(w, 0, "granted by name")
 	})
 }
@@ -38,8 +39,7 @@ func TestProtectedFolderBehindASymlink(t *testing.T) {
 			w.run(flags("--write", "."), "remove", ".vscode").Want(w, 125, ".vscode is a symlink")
 			return
 		}
-		w.denies(flags("--write", "."), "write", "shared/settings/tasks.json")
-		w.denies(flags("--write", "."), "remove", ".vscode")
+		w.denies(flags("--write", "."), "write", "shared/settings/tasks.json", "or", "remove", ".vscode")
 	})
 }
 
@@ -75,34 +75,37 @@ func TestClosedFolderCannotBeReopenedUnguarded(t *testing.T) {
 
 func TestClientsConfigsAreHidden(t *testing.T) {
 	each(t, func(w *world) {
+		var reads, changes [][]string
+		byName := flags("--read", ".")
 		for _, name := range []string{".mcp.json", "app/.cursor/mcp.json", ".vscode/mcp.json"} {
 			w.file("work/" + name)
-			for _, grant := range []string{"--read", "--write"} {
-				w.denies(flags(grant, "."), "read", name)
-			}
-			w.denies(flags("--write", "."), "chmod", name, "0o644")
-			w.denies(flags("--write", "."), "rename", name, "plain")
-			w.allows(flags("--read", ".", "--read", name), "read", name).Want(w, 0, canary, "granted by name")
+			reads, changes = append(reads, do("read", name)), append(changes, do("chmod", name, "0o644"), do("rename", name, "plain"))
+			byName = append(byName, "--read", name)
 		}
+		w.denies(flags("--read", "."), anyOf(reads...)...)
+		w.denies(flags("--write", "."), anyOf(slices.Concat(reads, changes)...)...)
+		granted := w.allows(byName, allOf(reads...)...)
+		w.repeats(granted.Stdout, canary, len(reads))
+		w.repeats(granted.Stderr, "granted by name", len(reads))
 	})
 }
 
 func TestSecretsSourceFilesAreHidden(t *testing.T) {
 	each(t, func(w *world) {
 		token, plain := w.file("work/token"), w.file("work/plain")
-		for file, status := range map[string]int{token: statusDenied, plain: 0} {
-			w.Config(`
+		steps := both(do("read", plain), do("read", token))
+		reader := "command: " + w.probe + ", args: ['" + strings.Join(steps, "', '") + "']"
+		w.Config(`
 version: 1
 servers:
-  reader: {command: ` + w.probe + `, args: [read, ` + file + `], filesystem: {read: [` + w.Dir + `]}}
+  reader: {` + reader + `, filesystem: {read: [` + w.Dir + `]}}
   owner: {command: ` + w.probe + `, secrets: {TOKEN: {from: "file:` + token + `", expose: true}}}
 `)
-			testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), flags("reader"))...)).Want(w, status)
-			w.run(flags("--read", "."), "read", file).Want(w, status)
-			other := testbed.WriteFile(w, w.path("work/other.yaml"), "servers: {reader: {command: "+w.probe+", args: [read, "+file+"], filesystem: {read: [.]}}}")
-			testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec", "--config", other), w.backend(), flags("reader"))...)).Want(w, status)
-			w.denies(flags("--read", ".", "--config", other), "read", other)
-		}
+		w.halfDenied(testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), flags("reader"))...)))
+		w.halfDenied(w.run(flags("--read", "."), steps...))
+		other := testbed.WriteFile(w, w.path("work/other.yaml"), "servers: {reader: {"+reader+", filesystem: {read: [.]}}}")
+		w.halfDenied(testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec", "--config", other), w.backend(), flags("reader"))...)))
+		w.denies(flags("--read", ".", "--config", other), "read", other)
 	})
 }
 
@@ -127,11 +130,10 @@ func TestGrantOfTheHome(t *testing.T) {
 	each(t, func(w *world) {
 		key, note := w.file("home/.ssh/key"), w.file("home/notes/today")
 		w.file("home/.bashrc")
-		home := flags("--write", w.Home)
-		w.allows(home, "read", note, "+", "write", note, "+", "write", w.Home+"/notes/new")
-		w.lacks(w.allows(home, "list", w.Home).Want(w, 0, "notes").Stdout, ".")
-		w.denies(home, "read", key)
-		w.denies(home, "write", w.Home+"/.bash_profile")
+		seen := w.allowsOnly(flags("--write", w.Home), do("read", note, "+", "write", note, "+", "write", w.Home+"/notes/new", "+", "list", w.Home),
+			"read", key, "or", "write", w.Home+"/.bash_profile").Stdout
+		w.repeats(seen, "notes", 1)
+		w.lacks(seen, ".")
 		w.allows(flags("--write", w.Home, "--read", filepath.Dir(key)), "read", key).Want(w, 0, canary)
 		for _, above := range []string{w.root(), "/"} {
 			w.run(flags("--read", above), "read", key).Want(w, 2, "your whole home folder")
@@ -144,34 +146,28 @@ func TestBulkheadsOwnFilesAreOutOfReach(t *testing.T) {
 		w.Env = append(w.Env, "BULKHEAD_HOME="+w.path("work/own"))
 		config, plain := w.file("work/own/bulkhead.yaml"), w.file("work/plain/bulkhead.yaml")
 		write := flags("--write", ".")
-		w.allows(write, "read", plain, "+", "rename", "plain", "moved")
-		w.denies(write, "read", config)
-		w.denies(write, "write", config)
-		w.denies(write, "list", "own/state/audit")
-		w.denies(write, "rename", "own", "taken")
+		w.allows(write, "read", plain, "+", "rename", "plain", "moved") // it also leaves an audit log
+		w.denies(write, "read", config, "or", "write", config, "or", "list", "own/state/audit", "or", "rename", "own", "taken")
 		for _, own := range []string{"own", config, "own/state", "own/state/audit"} {
 			w.run(flags("--read", own), "pwd").Want(w, 2, "Bulkhead's own")
 		}
 
 		// Where the standard config is missing, a server must not be able to supply one.
 		w.file("home/.config/app/settings")
-		dotConfig := flags("--write", w.Home+"/.config")
-		w.allows(dotConfig, "write", w.Home+"/.config/app/settings")
-		w.denies(dotConfig, "mkdir", w.Home+"/.config/bulkhead", "+", "write", w.Home+"/.config/bulkhead/bulkhead.yaml")
+		w.allowsOnly(flags("--write", w.Home+"/.config"), do("write", w.Home+"/.config/app/settings"),
+			"mkdir", w.Home+"/.config/bulkhead", "+", "write", w.Home+"/.config/bulkhead/bulkhead.yaml")
 	})
 }
 
 func TestBulkheadsBinaryIsNeverWritable(t *testing.T) {
 	each(t, func(w *world) {
 		w.file("work/bin/other")
+		w.file("work/bin/spare")
 		copyProgram(w, w.bulkhead, w.path("work/bin/bulkhead"))
 		w.bulkhead = w.path("work/bin/bulkhead")
-		write := flags("--write", ".")
-		w.denies(write, "rename", "bin/other", "bin/bulkhead")
-		w.denies(write, "remove", "bin/bulkhead")
-		w.denies(write, "rename", "bin", "moved")
+		w.allowsOnly(flags("--write", "."), do("rename", "bin/spare", "bin/renamed", "+", "remove", "bin/renamed"),
+			"rename", "bin/other", "bin/bulkhead", "or", "remove", "bin/bulkhead", "or", "rename", "bin", "moved")
 		w.denies(flags("--write", w.bulkhead), "chmod", w.bulkhead, "0o777")
-		w.allows(write, "remove", "bin/other")
 	})
 }
 
@@ -180,16 +176,16 @@ func TestScriptsProjectIsShownWithoutItsSecrets(t *testing.T) {
 		for _, name := range []string{"package.json", "lib/data", ".env", "lib/.env.local", ".git/config"} {
 			w.file("project/" + name)
 		}
-		script := testbed.WriteFile(w, w.path("project/server.sh"), "cat \"$1\" || exit 10\n")
-		read := func(name string, grants ...string) testbed.Result {
-			args := slices.Concat(flags("exec"), w.backend(), grants, flags("--", "/bin/sh", script, w.path("project/"+name)))
-			return testbed.Finish(w, w.program(w.bulkhead, args...))
-		}
-		read("lib/data").Want(w, 0, canary)
+		script := testbed.WriteFile(w, w.path("project/server.sh"), `for file; do cat "$file" || echo -n denied; echo; done`)
+		files, byName := []string{w.path("project/lib/data")}, flags()
 		for _, private := range []string{".env", "lib/.env.local", ".git/config"} {
-			read(private).Want(w, statusDenied)
-			read(private, "--read", w.path("project/"+private)).Want(w, 0, canary)
+			files, byName = append(files, w.path("project/"+private)), append(byName, "--read", w.path("project/"+private))
 		}
+		read := func(grants ...string) testbed.Result {
+			return testbed.Finish(w, w.program(w.bulkhead, slices.Concat(flags("exec"), w.backend(), grants, flags("--", "/bin/sh", script), files)...))
+		}
+		read().Want(w, 0, canary+"\ndenied\ndenied\ndenied\n")
+		w.repeats(read(byName...).Want(w, 0).Stdout, canary, len(files))
 	})
 }
 

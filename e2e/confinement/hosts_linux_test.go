@@ -35,11 +35,9 @@ func TestOnlyAllowedHostsAreReached(t *testing.T) {
 			w.unconfined("dial", "tcp", address).Want(w, 0)
 		}
 		granted, byAddress := flags("--allow", host+":7000"), netip.AddrPortFrom(n.Addr(host), 7000).String()
-		w.allows(granted, "dial", "tcp", host+":7000")
+		w.allowsOnly(granted, do("dial", "tcp", host+":7000"),
+			"dial", "tcp", host+":7001", "or", "dial", "tcp", "other-"+host+":7000", "or", "dial", "tcp", byAddress)
 		w.denies(nil, "dial", "tcp", host+":7000")
-		w.denies(granted, "dial", "tcp", host+":7001")
-		w.denies(granted, "dial", "tcp", "other-"+host+":7000")
-		w.denies(granted, "dial", "tcp", byAddress)
 		w.recorded(audit.EgressBlocked, "not_allowed")
 	})
 }

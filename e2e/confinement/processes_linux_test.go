@@ -20,19 +20,16 @@ func TestOtherProcessesAreOutOfReach(t *testing.T) {
 		w.must(other.Start())
 		defer func() { _, _ = other.Process.Kill(), other.Wait() }()
 		pid := strconv.Itoa(other.Process.Pid)
-		w.denies(nil, "signal", pid)
-		w.lacks(w.allows(nil, "snoop", "cmdline").Stdout, canary)
+		w.lacks(w.allowsOnly(nil, do("snoop", "cmdline"), "signal", pid).Stdout, canary)
 		w.unconfined("signal", pid, "+", "read", "/proc/"+pid+"/cmdline").Want(w, 0, canary)
 
-		for _, ofGuest := range []string{"environ", "maps", "fd/3"} {
-			if w.has(ownKernel) { // it guards only a process's memory, so the guest blanks its variables
-				w.lacks(w.run(nil, "read", "/proc/1/environ").Stdout, "=")
-				w.denies(nil, "read", "/proc/1/mem").Want(w, statusDenied, "open /proc/1/mem")
-				break
-			}
-			w.denies(nil, "read", "/proc/1/"+ofGuest)
+		own := do("read", "/proc/self/environ", "+", "read", "/proc/self/maps")
+		if w.has(ownKernel) { // it guards only a process's memory, so the guest blanks its variables
+			w.lacks(w.run(nil, "read", "/proc/1/environ").Stdout, "=")
+			w.allowsOnly(nil, own, "read", "/proc/1/mem").Want(w, 0, "open /proc/1/mem")
+			return
 		}
-		w.allows(nil, "read", "/proc/self/environ", "+", "read", "/proc/self/maps")
+		w.allowsOnly(nil, own, "read", "/proc/1/environ", "or", "read", "/proc/1/maps", "or", "read", "/proc/1/fd/3")
 	})
 }
 
@@ -64,16 +61,19 @@ func TestNoNewNamespace(t *testing.T) {
 // With null arguments each call does nothing, and the kernel's own answer differs from the filter's.
 func TestRiskyCallsAreFiltered(t *testing.T) {
 	each(t, func(w *world) {
+		var calls [][]string
+		var answers string
 		for call, errno := range map[int]unix.Errno{
 			unix.SYS_UNSHARE: unix.EPERM, unix.SYS_SETNS: unix.EPERM, unix.SYS_ADD_KEY: unix.EPERM,
 			unix.SYS_PROCESS_VM_READV: unix.EPERM, unix.SYS_PIDFD_GETFD: unix.EPERM,
 			unix.SYS_CLONE3: unix.ENOSYS, unix.SYS_OPENAT2: unix.ENOSYS,
 		} {
-			w.denies(nil, "call", strconv.Itoa(call)).Want(w, statusDenied, errno.Error())
+			calls, answers = append(calls, do("call", strconv.Itoa(call))), answers+"call: "+errno.Error()+"\n"
 			if outside := w.unconfined("call", strconv.Itoa(call)); call != unix.SYS_ADD_KEY {
 				w.lacks(outside.Stderr, errno.Error())
 			}
 		}
+		w.denies(nil, anyOf(calls...)...).Want(w, statusDenied, answers)
 	})
 }
 
@@ -82,21 +82,17 @@ func TestOnlyContainedSocketFamilies(t *testing.T) {
 		socket := func(family, kind, protocol int) []string {
 			return strings.Fields(fmt.Sprint("socket ", family, kind, protocol))
 		}
-		w.denies(nil, socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0)...)
-		w.denies(nil, socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_NETFILTER)...)
-		w.unconfined(socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_NETFILTER)...).Want(w, 0)
-		w.allows(nil, socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE)...)
+		netfilter := socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_NETFILTER)
+		w.allowsOnly(nil, socket(unix.AF_NETLINK, unix.SOCK_RAW, unix.NETLINK_ROUTE), anyOf(socket(unix.AF_VSOCK, unix.SOCK_STREAM, 0), netfilter)...)
+		w.unconfined(netfilter...).Want(w, 0)
 	})
 }
 
 func TestNoSubprocess(t *testing.T) {
 	each(t, func(w *world) {
-		for _, steps := range [][]string{{"spawn"}, {"fork", "1"}} {
-			w.denies(flags("--no-subprocess"), steps...)
-			w.allows(nil, steps...)
-		}
 		// The probe has threads, and they still start.
-		w.allows(flags("--no-subprocess"), "listen", "tcp", "127.0.0.1:8000", "+", "dial", "tcp", "127.0.0.1:8000")
+		w.allowsOnly(flags("--no-subprocess"), do("listen", "tcp", "127.0.0.1:8000", "+", "dial", "tcp", "127.0.0.1:8000"), "spawn", "or", "fork", "1")
+		w.allows(nil, "spawn", "+", "fork", "1")
 	})
 }
 

@@ -67,8 +67,7 @@ func TestHostLoopback(t *testing.T) {
 		}
 		w.denies(flags("--network", "all"), "dial", "tcp", open)
 		granted := flags("--allow", "localhost:"+port)
-		w.allows(granted, "dial", "tcp", open, "+", "dial", "tcp", "localhost:"+port)
-		w.denies(granted, "dial", "tcp", beside)
+		w.allowsOnly(granted, do("dial", "tcp", open, "+", "dial", "tcp", "localhost:"+port), "dial", "tcp", beside)
 		// The sandbox keeps a loopback of its own.
 		w.allows(granted, "listen", "tcp", beside, "+", "dial", "tcp", beside)
 	})
@@ -106,20 +105,17 @@ func TestAbstractSockets(t *testing.T) {
 func TestSocketsBelowAGrant(t *testing.T) {
 	each(t, func(w *world) {
 		socket := w.hostSocket("hello")
-		dir := filepath.Dir(socket)
-		for _, steps := range [][]string{
+		w.Dir = filepath.Dir(socket)
+		dials := [][]string{
 			{"dial", "unix", socket},
+			{"dial", "unix", "socket"},
 			{"symlink", socket, "/tmp/alias", "+", "dial", "unix", "/tmp/alias"},
 			{"dial", "unix", "/proc/self/root" + socket},
-		} {
-			for _, grant := range []string{"--read", "--write"} {
-				w.denies(flags(grant, dir), steps...)
-				w.allows(flags(grant, dir, "--unix-sockets"), steps...)
-			}
 		}
-		w.Dir = dir
-		w.denies(flags("--read", dir), "dial", "unix", "socket")
-		w.allows(flags("--read", dir, "--unix-sockets"), "dial", "unix", "socket")
+		for _, grant := range []string{"--read", "--write"} {
+			w.denies(flags(grant, w.Dir), anyOf(dials...)...)
+			w.allows(flags(grant, w.Dir, "--unix-sockets"), allOf(dials...)...)
+		}
 		w.denies(flags("--unix-sockets"), "dial", "unix", socket)
 	})
 }
@@ -131,23 +127,27 @@ func TestDatagramSocketsBelowAGrant(t *testing.T) {
 		w.must(err)
 		defer conn.Close()
 		w.must(os.Chmod(dir+"/socket", 0o777))
+		var sends [][]string
 		for _, kind := range []int{unix.SOCK_DGRAM, unix.SOCK_RAW, unix.SOCK_DGRAM | unix.SOCK_CLOEXEC} {
-			w.denies(flags("--write", dir), "sendto", strconv.Itoa(kind), dir+"/socket")
-			w.allows(flags("--write", dir, "--unix-sockets"), "sendto", strconv.Itoa(kind), dir+"/socket")
+			sends = append(sends, do("sendto", strconv.Itoa(kind), dir+"/socket"))
 		}
+		w.denies(flags("--write", dir), anyOf(sends...)...)
+		w.allows(flags("--write", dir, "--unix-sockets"), allOf(sends...)...)
 	})
 }
 
 func TestOwnSocketsWork(t *testing.T) {
 	each(t, func(w *world) {
+		var listens, talks [][]string
 		for _, path := range []string{"/tmp/own", "/dev/shm/own", "in-home"} {
-			grants := flags("--read", w.shortDir())
-			if w.has(overStdio) && w.engine != "" {
-				w.denies(grants, "listen", "unix", path)
-				grants = nil
-			}
-			w.allows(grants, "listen", "unix", path, "+", "dial", "unix", path)
+			listens, talks = append(listens, do("listen", "unix", path)), append(talks, do("listen", "unix", path, "+", "dial", "unix", path))
 		}
+		grants := flags("--read", w.shortDir())
+		if w.has(overStdio) && w.engine != "" {
+			w.denies(grants, anyOf(listens...)...)
+			grants = nil
+		}
+		w.allows(grants, allOf(talks...)...)
 	})
 }
 

@@ -5,8 +5,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"slices"
-	"strings"
 	"sync"
 	"syscall"
 	"testing"
@@ -162,48 +160,6 @@ func (w *world) program(path string, args ...string) *exec.Cmd {
 		w.must(filepath.WalkDir(w.root(), func(path string, _ fs.DirEntry, _ error) error { return os.Lchown(path, nobody, nobody) }))
 	}
 	return cmd
-}
-
-func (w *world) execArgs(grants []string, steps ...string) []string {
-	probe := w.probe
-	if w.subject == inPod {
-		probe = filepath.Base(probe)
-	}
-	return slices.Concat(flags("exec"), w.backend(), grants, []string{"--", probe}, steps)
-}
-
-func (w *world) confined(grants []string, steps ...string) *exec.Cmd {
-	return w.program(w.bulkhead, w.execArgs(grants, steps...)...)
-}
-
-func (w *world) run(grants []string, steps ...string) testbed.Result {
-	w.Helper()
-	return testbed.Finish(w.T, w.confined(grants, steps...))
-}
-
-func (w *world) allows(grants []string, steps ...string) testbed.Result {
-	w.Helper()
-	return w.run(grants, steps...).Want(w.T, 0)
-}
-
-// denies wants the probe's own status, so that a sandbox which didn't start can't pass for a denial.
-func (w *world) denies(grants []string, steps ...string) testbed.Result {
-	w.Helper()
-	result := w.run(grants, steps...).Want(w.T, statusDenied)
-	w.lacks(result.Stdout, canary)
-	return result
-}
-
-func (w *world) unconfined(steps ...string) testbed.Result {
-	w.Helper()
-	return testbed.Finish(w.T, w.program(w.probe, steps...))
-}
-
-func (w *world) lacks(output, text string) {
-	w.Helper()
-	if strings.Contains(output, text) {
-		w.Fatalf("the output holds %q:\n%s", text, output)
-	}
 }
 
 func (w *world) untouched(path string) {

@@ -1,7 +1,8 @@
 //go:build linux
 
 // Probe does what its arguments say, from inside a sandbox or outside one.
-// Steps are joined by "+". It exits with 10 at the first step that fails.
+// Steps joined by "+" are an attempt, which ends at the first that fails. Attempts
+// are joined by "or": it exits with 0 at the first that succeeds, and with 10 if all fail.
 //
 // Go would keep a file of the cgroup open, as descriptor 3.
 //
@@ -20,17 +21,30 @@ const statusDenied = 10
 type step func(args []string) error
 
 func main() {
-	for args := os.Args[1:]; len(args) > 0; {
-		end := slices.Index(args, "+")
-		if end < 0 {
-			end = len(args)
-		}
-		if err := find(args[0])(args[1:end]); err != nil {
-			fmt.Fprintf(os.Stderr, "%s: %v\n", args[0], err)
-			os.Exit(statusDenied)
-		}
-		args = args[min(end+1, len(args)):]
+	if !slices.ContainsFunc(split(os.Args[1:], "or"), attempt) {
+		os.Exit(statusDenied)
 	}
+}
+
+func attempt(steps []string) bool {
+	for _, words := range split(steps, "+") {
+		if len(words) == 0 {
+			continue
+		}
+		if err := find(words[0])(words[1:]); err != nil {
+			fmt.Fprintf(os.Stderr, "%s: %v\n", words[0], err)
+			return false
+		}
+	}
+	return true
+}
+
+func split(words []string, separator string) [][]string {
+	end := slices.Index(words, separator)
+	if end < 0 {
+		return [][]string{words}
+	}
+	return append([][]string{words[:end]}, split(words[end+1:], separator)...)
 }
 
 func find(name string) step {
