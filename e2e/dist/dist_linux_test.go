@@ -36,11 +36,11 @@ func publicDir(t *testing.T) string {
 	return dir
 }
 
-func inCheckout(t *testing.T, env string, argv ...string) {
+func inCheckout(t *testing.T, env string, argv ...string) testbed.Result {
 	t.Helper()
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.Dir, cmd.Env = testbed.Root(t), append(os.Environ(), strings.Split(env, "\n")...)
-	testbed.Finish(t, cmd).Want(t, 0)
+	return testbed.Finish(t, cmd).Want(t, 0)
 }
 
 // installed runs a script as root on a throwaway copy of this machine. There, ordinary
@@ -71,8 +71,11 @@ func installed(t *testing.T, script string) testbed.Result {
 func TestGoInstall(t *testing.T) {
 	t.Parallel()
 	bin := publicDir(t)
-	inCheckout(t, "GOBIN="+bin, "go", "install", "./cmd/bulkhead")
-	installed(t, "PATH="+text.Shell(bin)+":$PATH; first").Want(t, 0, "[FILE] notes.txt")
+	said := inCheckout(t, "GOBIN="+bin, "go", "run", "./scripts/install").Want(t, 0, "installed "+bin+"/bulkhead\n", "not on PATH").Stdout
+	if again := inCheckout(t, "GOBIN="+bin+"\nPATH="+os.Getenv("PATH")+":"+bin+"/", "go", "run", "./scripts/install"); strings.Contains(again.Stdout, "not on PATH") {
+		t.Errorf("with the folder on PATH: %s", again.Stdout)
+	}
+	installed(t, regexp.MustCompile(`export .*`).FindString(said)+"; first").Want(t, 0, "[FILE] notes.txt")
 }
 
 func TestDist(t *testing.T) {

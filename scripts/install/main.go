@@ -13,6 +13,10 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/bulkhead/bulkhead/internal/text"
 )
 
 const (
@@ -29,7 +33,9 @@ func main() {
 	if *guestsOnly {
 		err = buildGuests()
 	} else {
-		err = build(*output, *system)
+		if err = build(*output, *system); err == nil && *output == "" {
+			err = tellPlace(*system)
+		}
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "install:", err)
@@ -50,6 +56,27 @@ func build(output, system string) error {
 		args = append(args, "-tags", "guests")
 	}
 	return run([]string{"GOOS=" + system}, append(args, command)...)
+}
+
+// tellPlace says where the binary went, since Go's bin folder is rarely on PATH.
+func tellPlace(system string) error {
+	cmd := exec.Command("go", "list", "-f", "{{.Target}}", command)
+	cmd.Env, cmd.Stderr = append(os.Environ(), "GOOS="+system), os.Stderr
+	out, err := cmd.Output()
+	if err != nil {
+		return err
+	}
+	binary := strings.TrimSpace(string(out))
+	fmt.Println("installed", binary)
+	dir := filepath.Dir(binary)
+	switch {
+	case slices.ContainsFunc(filepath.SplitList(os.Getenv("PATH")), func(entry string) bool { return filepath.Clean(entry) == dir }):
+	case runtime.GOOS == "windows":
+		fmt.Printf("its folder is not on PATH; add %s to Path in your account's environment variables\n", dir)
+	default:
+		fmt.Printf("its folder is not on PATH; run this, and add it to your shell's profile:\n  export PATH=%s:\"$PATH\"\n", text.Shell(dir))
+	}
+	return nil
 }
 
 func buildGuests() error {
