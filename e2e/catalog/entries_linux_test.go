@@ -66,35 +66,28 @@ func (a *apis) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 func TestEveryEntryEndsInASuccessfulCall(t *testing.T) {
-	var all []proof
-	for _, e := range catalog.Builtin() {
-		if e.Browser == nil {
-			all = append(all, proofOf(e.Package))
-		}
+	n, registry := isolate(t, "catalog", "servers")
+	if n == nil {
+		return
 	}
-	// An isolated test has four minutes, which all of them may need on a busy machine.
-	for part := range slices.Chunk(all, (len(all)+1)/2) {
-		t.Run("from "+filepath.Base(part[0].pkg), func(t *testing.T) {
-			n, registry := isolate(t, "catalog", "servers")
-			if n == nil {
-				return
-			}
-			hosts, served := &apis{}, map[string]bool{"": true}
-			n.HTTPS("supabase.com:443", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-				fmt.Fprint(w, `{"data":{"schema":"type Query { a: Int }"}}`)
-			}))
-			for _, p := range part {
-				if !served[p.host] {
-					served[p.host] = true
-					n.HTTPS(p.host+":443", hosts)
-				}
-				t.Run(p.pkg, func(t *testing.T) {
-					t.Parallel()
-					u := n.User(t)
-					registry.Use(u)
-					prove(t, u, p, hosts)
-				})
-			}
+	hosts, served := &apis{}, map[string]bool{"": true}
+	n.HTTPS("supabase.com:443", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, `{"data":{"schema":"type Query { a: Int }"}}`)
+	}))
+	for _, e := range catalog.Builtin() {
+		if e.Browser != nil {
+			continue
+		}
+		p := proofOf(e.Package)
+		if !served[p.host] {
+			served[p.host] = true
+			n.HTTPS(p.host+":443", hosts)
+		}
+		t.Run(p.pkg, func(t *testing.T) {
+			t.Parallel()
+			u := n.User(t)
+			registry.Use(u)
+			prove(t, u, p, hosts)
 		})
 	}
 }

@@ -14,8 +14,22 @@ import (
 // longSleep is a number of seconds that no other process has on its command line.
 func longSleep() string { return fmt.Sprintf("600.%d", rand.Int64()) }
 
-// soon is a time-out by which a shell has long begun.
-func (c *client) soon() int { return map[bool]int{false: 700, true: 2000}[c.isolation == "gvisor"] }
+// cutOff runs shell code that never ends, and wants it stopped by its time-out. On a busy
+// machine that may come before the code has got far, so the time-out grows until it has.
+func (c *client) cutOff(code string, gotFar func(result) bool, more ...any) (r result) {
+	c.Helper()
+	for ms := 500; ms <= 32_000; ms *= 2 {
+		if r = c.run("shell", code, append(more, "timeoutMs", ms)...); !r.Is.TimedOut {
+			break
+		} else if gotFar(r) {
+			return r
+		}
+	}
+	c.Fatal(r)
+	return r
+}
+
+func began(r result) bool { return r.Is.Stdout == "began\n" }
 
 func TestProfile(t *testing.T) {
 	each(t, func(c *client) {
@@ -33,10 +47,7 @@ func TestProfile(t *testing.T) {
 // Each of these tries to pass a limit, and the next call must be answered normally.
 var excesses = map[string]func(c *client){
 	"endless loop": func(c *client) {
-		r := c.run("shell", `trap "" TERM; echo began; while :; do :; done`, "timeoutMs", c.soon())
-		if c.fails(r, "still running"); !r.Is.TimedOut || r.Is.Stdout != "began\n" {
-			c.Fatal(r)
-		}
+		c.fails(c.cutOff(`trap "" TERM; echo began; while :; do :; done`, began), "still running")
 	},
 	"processes": func(c *client) {
 		r := c.run("shell", `i=0; while [ $i -lt 60 ]; do sleep 600 & i=$((i+1)); echo $i; done`)
@@ -46,10 +57,8 @@ var excesses = map[string]func(c *client){
 	},
 	"fork bomb": func(c *client) {
 		// Eight generations at most, should the limit fail.
-		r := c.run("shell", `b() { [ $1 -lt 8 ] && { b $(($1+1)) & b $(($1+1)) & }; sleep 600; }; (b 0) & exec sleep 600`, "timeoutMs", 4*c.soon())
-		if !r.Is.TimedOut || !strings.Contains(strings.ToLower(r.Is.Stderr), "fork") {
-			c.Fatal(r)
-		}
+		c.cutOff(`b() { [ $1 -lt 8 ] && { b $(($1+1)) & b $(($1+1)) & }; sleep 600; }; (b 0) & exec sleep 600`,
+			func(r result) bool { return strings.Contains(strings.ToLower(r.Is.Stderr), "fork") })
 	},
 	"memory hog": func(c *client) {
 		const hog = `const all = []; for (let i = 0; i < %d; i++) all.push(Buffer.alloc(16 << 20, 1)); setTimeout(() => console.log(all.length), %d)`
@@ -69,8 +78,8 @@ var excesses = map[string]func(c *client){
 		}
 	},
 	"endless output": func(c *client) {
-		r := c.run("shell", `yes >&2 & yes`, "timeoutMs", c.soon())
-		if !r.Is.Truncated || !r.Is.TimedOut || len(r.Is.Stdout) > 257<<10 || len(r.Is.Stderr) > 257<<10 || !strings.Contains(r.Is.Stdout+r.Is.Stderr, "[output truncated]") {
+		r := c.cutOff(`yes >&2 & yes`, func(r result) bool { return r.Is.Truncated })
+		if len(r.Is.Stdout) > 257<<10 || len(r.Is.Stderr) > 257<<10 || !strings.Contains(r.Is.Stdout+r.Is.Stderr, "[output truncated]") {
 			c.Fatal(r)
 		}
 	},
@@ -115,9 +124,7 @@ func TestWorkspaceQuotaHolds(t *testing.T) {
 		c.fails(in(`ln a twin`), "not kept", "quota")
 		c.fails(in(`dd of=sparse bs=1048576 seek=4000 count=0`), "not kept", "quota")
 		c.prints(in(`rm a; echo kept > note`), "")
-		if r := c.run("shell", `echo partial > half; sleep 600`, "workspace", "w", "timeoutMs", c.soon()); !r.Is.TimedOut {
-			c.Fatal(r)
-		}
+		c.cutOff(`echo partial > half; echo began; sleep 600`, began, "workspace", "w")
 		c.fails(in(`rm note; kill -9 $PPID; sleep 600`), "not kept")
 		c.prints(in(`cat *`), "partial\nkept")
 	})

@@ -3,7 +3,7 @@
 package grants
 
 import (
-	"os"
+	"net"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -62,7 +62,10 @@ func TestARealSSHAgent(t *testing.T) {
 	agent := exec.Command(testbed.Tool(t, "ssh-agent"), "-D", "-a", socket)
 	testbed.Must(t, agent.Start())
 	t.Cleanup(func() { _, _ = agent.Process.Kill(), agent.Wait() })
-	testbed.Eventually(t, "the agent listens", func() bool { _, err := os.Stat(socket); return err == nil })
+	testbed.Eventually(t, "the agent listens", func() bool {
+		conn, err := net.Dial("unix", socket)
+		return err == nil && conn.Close() == nil
+	})
 	w.Env = append(w.Env, "SSH_AUTH_SOCK="+socket)
 	w.host(w.Home, "sh", "-c", "ssh-keygen -q -t ed25519 -N '' -C test-key -f key && ssh-add -q key")
 

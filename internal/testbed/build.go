@@ -29,7 +29,7 @@ func build(t testing.TB, pkg, name string, env ...string) string {
 	t.Helper()
 	out := filepath.Join(Root(t), ".cache", name)
 	if _, ok := built.Load(pkg); !ok {
-		exclusively(t, "build", func() {
+		exclusively(t, "build-"+path.Base(pkg), func() {
 			if _, ok := built.Load(pkg); !ok {
 				setUp(t, Root(t), env, "go", "build", "-o", out, pkg)
 				built.Store(pkg, true)
@@ -40,7 +40,7 @@ func build(t testing.TB, pkg, name string, env ...string) string {
 }
 
 // NPM installs the pinned packages of testdata/npm/<set> if need be, and
-// returns their node_modules folder.
+// returns their node_modules folder. scripts/setup.d/npm.sh leaves the same stamp, under the same lock.
 func NPM(t testing.TB, set string) string {
 	t.Helper()
 	dir := filepath.Join(Root(t), "testdata", "npm", set)

@@ -75,7 +75,7 @@ const (
 	builtVariable    = "BULKHEAD_TEST_BUILT"
 )
 
-// An isolated test needn't build again what its first process did.
+// An isolated test needn't build again what its first process did, nor any test what the Makefile did.
 func init() {
 	for _, pkg := range strings.Fields(os.Getenv(builtVariable)) {
 		built.Store(pkg, true)

@@ -84,7 +84,7 @@ func (r *Registry) Publish(packageJSON string, files map[string]string) {
 	r.t.Helper()
 	all := map[string]string{"package.json": packageJSON}
 	maps.Copy(all, files)
-	r.add([]byte(packageJSON), func() map[string]string { return all })
+	r.add([]byte(packageJSON), func() []byte { return Tarball("package", all) })
 }
 
 // PublishSet adds every package of a set of NPM, packed from its node_modules.
@@ -99,7 +99,8 @@ func (r *Registry) PublishSet(set string) {
 		dir := filepath.Join(top, folder)
 		// One for another platform is locked but not installed.
 		if packageJSON, err := os.ReadFile(filepath.Join(dir, "package.json")); err == nil && folder != "" {
-			r.add(packageJSON, func() map[string]string { return r.readPackage(dir) })
+			// These are large, and go no further than loopback.
+			r.add(packageJSON, func() []byte { return tarball("package", r.readPackage(dir), gzip.NoCompression) })
 		}
 	}
 }
@@ -123,7 +124,7 @@ func (r *Registry) readPackage(dir string) map[string]string {
 	return files
 }
 
-func (r *Registry) add(packageJSON []byte, files func() map[string]string) {
+func (r *Registry) add(packageJSON []byte, pack func() []byte) {
 	r.t.Helper()
 	var manifest map[string]any
 	Must(r.t, json.Unmarshal(packageJSON, &manifest))
@@ -132,13 +133,17 @@ func (r *Registry) add(packageJSON []byte, files func() map[string]string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.releases[name] = append(r.releases[name], release{manifest, file})
-	r.files[file] = sync.OnceValue(func() []byte { return Tarball("package", files()) })
+	r.files[file] = sync.OnceValue(pack)
 }
 
 // Tarball packs files below one top folder. The same files give the same bytes.
 func Tarball(top string, files map[string]string) []byte {
+	return tarball(top, files, gzip.BestSpeed)
+}
+
+func tarball(top string, files map[string]string, level int) []byte {
 	var packed bytes.Buffer
-	zip, _ := gzip.NewWriterLevel(&packed, gzip.BestSpeed)
+	zip, _ := gzip.NewWriterLevel(&packed, level)
 	archive := tar.NewWriter(zip)
 	for _, name := range slices.Sorted(maps.Keys(files)) {
 		mode := int64(0o644)

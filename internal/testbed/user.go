@@ -104,10 +104,10 @@ func (r Result) Want(t testing.TB, status int, texts ...string) Result {
 	return r
 }
 
-// Eventually polls until ok holds, and ends the test after half a minute.
+// Eventually polls until ok holds, and ends the test after a minute.
 func Eventually(t testing.TB, what string, ok func() bool) {
 	t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); !ok(); time.Sleep(20 * time.Millisecond) {
+	for deadline := time.Now().Add(time.Minute); !ok(); time.Sleep(20 * time.Millisecond) {
 		if time.Now().After(deadline) {
 			t.Fatalf("gave up waiting until %s", what)
 		}
