@@ -18,22 +18,35 @@ install:
 dist:
 	scripts/dist
 
-# The tests run a binary that they build, which Go's test cache can't see: hence -count=1.
-test:
-	go test -count=1 ./...
+# The tests run a binary, which Go's test cache can't see: hence -count=1. It is built once for all
+# packages, and lint does the vetting.
+TEST := go build -o .cache/bin/bulkhead ./cmd/bulkhead && BULKHEAD_TEST_BUILT=./cmd/bulkhead go test -count=1 -vet=off -timeout 25m
 
+test:
+	$(TEST) ./...
+
+# ONLY_FULL=1 leaves out the tests that `make test` runs just the same.
 test-all:
 	scripts/setup
-	go test -count=1 -tags full -timeout 25m ./...
+ifdef ONLY_FULL
+	packages=$$(scripts/only-full) && $(TEST) -tags full -exec "'$(CURDIR)/scripts/only-full'" $$packages
+else
+	$(TEST) -tags full ./...
+endif
 
 lint: $(LINT) $(TSC)
 	go vet -tags full ./...
 	$(LINT) run
 	$(TSC) --checkJs --project internal/dashboard
 
+# Nothing that this builds is run, so the compiler needn't optimise it.
+UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
+
 cross:
-	set -ex; for platform in $(PLATFORMS); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go build ./cmd/... ./sandbox ./egress; done
-	set -ex; for platform in $(VETTED); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet -tags full ./...; done
+	go build ./cmd/... ./sandbox ./egress
+	set -ex; for platform in $(filter-out $(shell go env GOOS)/$(shell go env GOARCH),$(PLATFORMS)); do \
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(UNOPTIMISED) -ldflags='-s -w' ./cmd/... ./sandbox ./egress; done
+	set -ex; for platform in $(VETTED); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet $(UNOPTIMISED) -tags full ./...; done
 
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
@@ -44,8 +57,9 @@ fuzz:
 soak:
 	go test -count=1 -tags full -timeout 25m -v ./e2e/soak -calls 100000
 
+# It takes longer to build than to run, so it is built cheaply, on the standard library that all else uses.
 $(LINT):
-	GOBIN=$(abspath $(dir $@)) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(abspath $(dir $@)) go install -gcflags='all=-l -dwarf=false' -gcflags=std= -ldflags='-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 $(TSC): testdata/npm/typescript/package-lock.json
 	npm ci --prefix $(<D) --ignore-scripts --no-audit --no-fund
