@@ -46,7 +46,7 @@ func TestTheProxyAlone(t *testing.T) {
 	}
 	shell("curl -sS -x 127.0.0.1:3128 https://api.example.test").Want(t, 56, "407")
 	shell("curl -sS http://other.example.test").Want(t, 0, "blocked other.example.test:80")
-	if len(u.Audit(audit.SecretUsed)) != 2 || len(u.Audit(audit.EgressBlocked)) != 1 {
+	if blocked := u.Audit(audit.EgressBlocked); len(u.Audit(audit.SecretUsed)) != 2 || len(blocked) != 2 || blocked[0].Code != "token_required" {
 		t.Errorf("on record: %+v", u.Audit())
 	}
 
@@ -61,7 +61,7 @@ func TestTheProxyAlone(t *testing.T) {
 
 	for args, want := range map[string]string{
 		"--listen 0.0.0.0:3128": "loopback only", "--listen " + testbed.OwnAddr + ":3128": "loopback only", "--listen example.test:1": "loopback only",
-		"--listen nonsense": "not an address", "--allow a.test": "--listen", "--listen :0 --read /usr": "can't enforce --read",
+		"--listen nonsense": "not an address", "--allow a.test": "--listen", "--listen :0 --read /usr": "--read has no effect here",
 	} {
 		u.Run(strings.Fields("proxy "+args)...).Want(t, 2, want)
 	}

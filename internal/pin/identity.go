@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/image"
 	"github.com/bulkhead/bulkhead/internal/install/launcher"
 	"github.com/bulkhead/bulkhead/internal/manifest"
@@ -16,7 +17,7 @@ func Applies(m *manifest.Manifest) bool { return !m.Tools.Unpinned && m.Builtin 
 
 // ID names a server's pins, and is safe as a file's name. They belong to a name
 // that a person chose, within its config file, and else to the command without
-// its versions. Grants have no part in it.
+// its versions and tokens. Grants have no part in it.
 //
 // What is hashed here is a stored format: changing it would pin every server afresh.
 func ID(m *manifest.Manifest) string {
@@ -27,7 +28,7 @@ func ID(m *manifest.Manifest) string {
 	case m.Origin.File != "" || m.Origin.Named:
 		owner = []string{"name"}
 	default:
-		owner = command(m)
+		owner = credential.Redact(command(m))
 	}
 	// The name is hashed too, for file systems that ignore case.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q", m.Name, owner))
