@@ -93,8 +93,11 @@ func TestAClientsMovedConfigIsHidden(t *testing.T) {
 	}
 	testbed.WriteFile(t, filepath.Join(u.Dir, "other", "config.toml"), "not a client's")
 	testbed.Must(t, os.Symlink("agent", filepath.Join(u.Dir, "link")))
-	look := []string{"exec", "--write", ".", "--", "sh", "-c", "cat */*; true"}
-	u.Run(look...).Want(t, 0, canary)
+	look := []string{"exec", "--write", ".", "--", "sh", "-c", "cat */*; for d in agent pilot other; do touch $d/new && rm $d/new && echo wrote $d; done"}
+	u.Run(look...).Want(t, 0, canary, "wrote agent", "wrote pilot")
 	u.Env = append(u.Env, "CODEX_HOME="+u.Dir+"/link", "COPILOT_HOME=pilot")
-	lacks(t, u.Run(look...).Want(t, 0, "not a client's"), canary)
+	r := u.Run(look...).Want(t, 0, "not a client's", "wrote other")
+	for _, text := range []string{canary, "wrote agent", "wrote pilot"} {
+		lacks(t, r, text)
+	}
 }

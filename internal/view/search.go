@@ -24,6 +24,11 @@ func (p *planner) guardGrants() error {
 	if p.Manifest.Origin.Install {
 		return nil
 	}
+	for _, moved := range clients.Moved() {
+		if moved.Settings != "" {
+			p.guard(moved.Settings, Bind)
+		}
+	}
 	gitFolders := p.gitFolders()
 	for _, e := range p.tree.sorted() {
 		if e.Kind == Bind && e.Dir && p.granted(e.Path, anywhere) && !slices.Contains(gitFolders, e.Path) {
