@@ -1,4 +1,4 @@
-package limits
+package confinement
 
 import (
 	"testing"
@@ -7,6 +7,6 @@ import (
 )
 
 func TestConnectsThatBlockAreBounded(t *testing.T) {
-	crowd := testbed.Build(t, "./e2e/limits/crowd")
+	crowd := testbed.Build(t, "./e2e/confinement/crowd")
 	testbed.NewUser(t).Run("exec", "--", crowd, "300", "44").Want(t, 0, "256 connected, 44 refused")
 }
