@@ -234,3 +234,10 @@ func slowServer(started chan<- struct{}, finish <-chan struct{}) http.Handler {
 	})
 	return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return server }, &mcp.StreamableHTTPOptions{Stateless: true})
 }
+
+func TestATenantsServerPublishesNoPort(t *testing.T) {
+	t.Parallel()
+	p := servePair(t, testbed.NewUser(t), sample(t)+fmt.Sprintf("\n  p: {command: %q, args: [legacy], publish: [38080]}", testbed.Sample(t)), "s, p", "")
+	p.ada.call("s__echo", "").want(200, "echo")
+	p.ada.call("p__echo", "").want(200, "can't publish a port")
+}

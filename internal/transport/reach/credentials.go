@@ -9,8 +9,6 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/net/http/httpguts"
-
 	"github.com/bulkhead/bulkhead/internal/broker/scrub"
 	"github.com/bulkhead/bulkhead/internal/dirs"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -97,9 +95,6 @@ func (s *Site) stamp(req *http.Request) error {
 			req.URL.RawQuery = query.Encode()
 		}
 		if header := headerOf(spec); header != "" {
-			if !httpguts.ValidHeaderFieldValue(value) {
-				return fault.Usage("secret %s has a line break or another control character, so no header can carry it", name).Fix("check the secret's source")
-			}
 			req.Header.Set(header, strings.ReplaceAll(formatOf(spec, value), "{}", value))
 		}
 		if err := s.journal.SecretUsed(name, s.Origin.Target); err != nil {

@@ -100,6 +100,19 @@ func TestWhatIsStillSentStaysMaskedAsTokensComeAndGo(t *testing.T) {
 	}
 }
 
+func TestASecretWithALineBreakIsRefused(t *testing.T) {
+	for value, fits := range map[string]bool{"one-line": true, "two\r\nX-Lines: 1": false} {
+		t.Setenv("KEY", value)
+		s, err := Open(t.Context(), dirs.Dirs{}, new(fullLog), &manifest.Manifest{
+			Remote:  &manifest.Remote{URL: "https://mcp.example.com"},
+			Secrets: map[string]manifest.Secret{"KEY": {From: manifest.Source{Kind: manifest.FromEnv, Ref: "KEY"}, Hosts: []string{"mcp.example.com"}}},
+		})
+		if (s != nil) != fits || !fits && !strings.Contains(fmt.Sprint(err), "line break") {
+			t.Errorf("%q: %v", value, err)
+		}
+	}
+}
+
 type fullLog struct {
 	records []audit.Record
 	full    bool
