@@ -101,3 +101,15 @@ func TestAClientsMovedConfigIsHidden(t *testing.T) {
 		lacks(t, r, text)
 	}
 }
+
+func TestRotatingATokenKeepsAnUnnamedServersPins(t *testing.T) {
+	u := testbed.NewUser(t)
+	pins := func(args ...string) int {
+		u.Run(append([]string{"tools", "--", testbed.Sample(t), "legacy"}, args...)...).Want(t, 0)
+		files, _ := filepath.Glob(filepath.Join(u.Bulkhead, "state", "pins", "*.json"))
+		return len(files)
+	}
+	if first, rotated, other := pins("--api-key", "old"), pins("--api-key", "new"), pins("--team", "new"); first != 1 || rotated != 1 || other != 2 {
+		t.Errorf("%d files of pins, then %d after a rotation, and %d with other arguments", first, rotated, other)
+	}
+}

@@ -69,9 +69,6 @@ func Distinct(configs []Config) []Config {
 	})
 }
 
-// Real is dirs.Real.
-func Real(path string) string { return dirs.Real(path) }
-
 // Identify describes a file that a person named.
 func (m Machine) Identify(path string) Config {
 	if !filepath.IsAbs(path) {
