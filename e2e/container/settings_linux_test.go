@@ -27,7 +27,9 @@ func (u *user) configure(defaults string) {
 
 func TestPodmansOwnSettingsGrantNothing(t *testing.T) {
 	each(t, func(u *user) {
-		u.configure("env_host = true\ntz = 'UTC'")
+		u.configure("tz = 'UTC'")
+		// A current Podman takes these two flags' defaults from that file, and Debian 12's doesn't.
+		u.intercept(`for a; do args+=("$a"); [[ $a == run ]] && args+=(--env-host --privileged); done; exec $client "${args[@]}"`)
 		inherited, err := os.Open(testbed.WriteFile(u, u.Home+"/inherited", "descriptor-canary"))
 		testbed.Must(u, err)
 		defer inherited.Close()
