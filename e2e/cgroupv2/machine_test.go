@@ -46,11 +46,13 @@ func boot(t *testing.T) *machine {
 	programs := pack(t, filepath.Join(dir, "programs"), testbed.Binary(t), "testdata/boot", "testdata/agent")
 
 	m := &machine{console: filepath.Join(dir, "console")}
+	// One processor is far cheaper to emulate than two, and code at a fixed address is translated only once.
 	args := []string{
-		"-accel", "tcg", "-m", "1024", "-smp", "2", "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",
+		"-accel", "tcg", "-m", "1024", "-smp", "1", "-nic", "none", "-nodefaults", "-display", "none", "-no-reboot",
 		"-serial", "file:" + m.console, "-serial", "stdio", "-device", "nvme,serial=0",
 		"-kernel", filepath.Join(image, "kernel"), "-append",
-		"cgroup_no_v1=all console=ttyS0 quiet panic=-1 mitigations=off root=/dev/nvme0n1 rootwait rw systemd.unit=agent.service " +
+		"norandmaps nokaslr init_on_alloc=0 cryptomgr.notests mitigations=off " +
+			"cgroup_no_v1=all console=ttyS0 quiet panic=-1 root=/dev/nvme0n1 rootwait rw systemd.unit=agent.service " +
 			`init=/bin/sh -- -c "mount -t devtmpfs dev /dev; cd /usr/local/bin; ` +
 			`until tar xf /dev/nvme0n2 && test -e /dev/nvme0n3; do sleep 1; done; cd /; exec boot"`,
 	}
