@@ -9,6 +9,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 
 	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
@@ -109,11 +110,31 @@ func Files(extra []byte) []File {
 // named returns the roots in the file that a variable names. Like the programs
 // that own these variables, it takes an unreadable file for none.
 func named(variable string) []byte {
-	path := os.Getenv(variable)
-	if path == "" {
+	return hostRoots(os.Getenv(variable))
+}
+
+// lastRead spares each further sandbox of a gateway the decoding of the same file.
+var lastRead sync.Map // of reading, by path
+
+type reading struct {
+	info  os.FileInfo
+	roots []byte
+}
+
+func hostRoots(path string) []byte {
+	info, err := os.Stat(path)
+	if err != nil {
 		return nil
 	}
-	roots, _ := read(path)
+	if last, ok := lastRead.Load(path); ok {
+		if r := last.(reading); os.SameFile(r.info, info) && r.info.ModTime().Equal(info.ModTime()) && r.info.Size() == info.Size() {
+			return r.roots
+		}
+	}
+	roots, err := read(path)
+	if err == nil {
+		lastRead.Store(path, reading{info, roots})
+	}
 	return roots
 }
 
@@ -122,7 +143,7 @@ func system() []byte {
 		"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem",
 		"/etc/pki/ca-trust/extracted/pem/tls-ca-bundle.pem", "/etc/ssl/cert.pem",
 	} {
-		if roots, err := read(path); err == nil {
+		if roots := hostRoots(path); roots != nil {
 			return roots
 		}
 	}

@@ -1,12 +1,14 @@
 package trust
 
 import (
+	"bytes"
 	"encoding/pem"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/testbed"
 )
 
@@ -45,5 +47,18 @@ func TestNodeGetsOnlyWhatItLacks(t *testing.T) {
 	files := Files(extra)
 	if len(files) != 2 || strings.Count(string(files[0].PEM), "BEGIN") != 2 || string(files[1].PEM) != string(extra) {
 		t.Errorf("%s", files)
+	}
+}
+
+func TestAFileOfRootsIsReadAgainOnceItIsReplaced(t *testing.T) {
+	file := filepath.Join(t.TempDir(), "roots.pem")
+	t.Setenv("SSL_CERT_FILE", file)
+	for range 2 {
+		want, err := os.ReadFile(testbed.NewCA(t).File)
+		testbed.Must(t, err)
+		testbed.Must(t, atomicfile.Write(file, want))
+		if first, again := Files(nil), Files(nil); !bytes.Equal(first[0].PEM, want) || !bytes.Equal(again[0].PEM, want) {
+			t.Error("the bundle is not the file's")
+		}
 	}
 }
