@@ -47,16 +47,6 @@ func (r *request) obey(p *lockfile.Pin) error {
 	return nil
 }
 
-// forLock is the slot of a locked pin. One that differs from the line's own has another
-// record, so that one project's lock moves no other's server. The folder is the
-// same, since an update builds its tree before it knows the digest.
-func (s slot) forLock(digest string) slot {
-	if rec, _ := s.read(); rec == nil || rec.Digest != digest {
-		s.file = s.variant(digest[:16]).file
-	}
-	return s
-}
-
 func (r *request) platform() string {
 	if r.in != nil {
 		return "linux/" + r.in.store.Arch

@@ -8,7 +8,6 @@ import (
 	"math"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"time"
 
@@ -80,6 +79,16 @@ func (s slot) variant(name string) slot {
 	return slot{folder: s.folder + "-" + name, file: strings.TrimSuffix(s.file, ".json") + "-" + name + ".json"}
 }
 
+// forLock is the slot of a locked pin. One that differs from the line's own has another
+// record, so that one project's lock moves no other's server. The folder is the
+// same, since an update builds its tree before it knows the digest.
+func (s slot) forLock(digest string) slot {
+	if rec, _ := s.read(); rec == nil || rec.Digest != digest {
+		s.file = s.variant(digest[:16]).file
+	}
+	return s
+}
+
 func (s slot) tree(rec *record) string { return filepath.Join(s.folder, rec.Tree) }
 
 // read returns nil if nothing is on record.
@@ -112,6 +121,17 @@ func (s slot) write(rec *record) error {
 	return atomicfile.Write(s.file, append(data, '\n'))
 }
 
+// replace writes rec, unless the record is by now neither that nor the earlier one, which a person saw it compared with.
+func (s slot) replace(earlier, rec *record) error {
+	if now, _ := s.read(); now != nil && now.Digest != rec.Digest && (earlier == nil || now.Digest != earlier.Digest) {
+		return fault.New(fault.ExitFailed, "update_raced", "another process has moved %s meanwhile, so nothing was changed", rec.Packages[0].Name).Fix("run it again")
+	}
+	if err := s.write(rec); err != nil {
+		return unwritable(err)
+	}
+	return nil
+}
+
 // holds reports whether the recorded files, and their interpreter, are still there.
 func (s slot) holds(rec *record) bool {
 	paths := []string{s.tree(rec)}
@@ -139,66 +159,4 @@ func (s slot) lock(ctx context.Context, waiting func()) (turn, error) {
 		return atomicfile.Lock(ctx, s.folder+".lock", math.MaxInt64)
 	}
 	return unlock, err
-}
-
-// tidy removes the leftovers. The caller holds the lock.
-func (s slot) tidy() {
-	var kept []string
-	records, err := os.ReadDir(filepath.Dir(s.file))
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return
-	}
-	for _, entry := range records {
-		// Each lock that names another tree for the line has a record of its own.
-		if name := entry.Name(); strings.HasPrefix(name, filepath.Base(s.folder)) && strings.HasSuffix(name, ".json") {
-			rec, err := slot{file: filepath.Join(filepath.Dir(s.file), name)}.read()
-			if err != nil {
-				return
-			}
-			if rec != nil {
-				kept = append(kept, rec.Tree)
-			}
-		}
-	}
-	entries, _ := os.ReadDir(s.folder)
-	for _, entry := range entries {
-		if !slices.Contains(kept, entry.Name()) {
-			removeUnused(filepath.Join(s.folder, entry.Name()))
-		}
-	}
-	_ = os.Remove(s.folder) // only if it is empty
-}
-
-// Sweep removes what interrupted installs left, and leaves running ones alone.
-func Sweep(d dirs.Dirs) {
-	entries, _ := os.ReadDir(d.Packages())
-	for _, entry := range entries {
-		if key, ok := strings.CutSuffix(entry.Name(), ".lock"); ok {
-			newSlot(d, key).sweep()
-		}
-	}
-}
-
-func (s slot) sweep() {
-	if unlock, err := atomicfile.Lock(context.Background(), s.folder+".lock", 0); err == nil {
-		defer unlock()
-		s.tidy()
-	}
-}
-
-// removeTree also removes folders that an install script made read-only.
-func removeTree(path string) {
-	if os.RemoveAll(path) == nil {
-		return
-	}
-	if root, err := os.OpenRoot(filepath.Dir(path)); err == nil {
-		defer root.Close()
-		_ = fs.WalkDir(root.FS(), filepath.Base(path), func(name string, entry fs.DirEntry, err error) error {
-			if err == nil && entry.IsDir() {
-				_ = root.Chmod(name, 0o700)
-			}
-			return nil
-		})
-	}
-	_ = os.RemoveAll(path)
 }

@@ -140,17 +140,6 @@ func (r *request) stage(ctx context.Context, host compartment.Host, locked bool)
 	return u, err
 }
 
-// replace writes rec, unless the record is by now neither that nor the earlier one, which a person saw it compared with.
-func (s slot) replace(earlier, rec *record) error {
-	if now, _ := s.read(); now != nil && now.Digest != rec.Digest && (earlier == nil || now.Digest != earlier.Digest) {
-		return fault.New(fault.ExitFailed, "update_raced", "another process has moved %s meanwhile, so nothing was changed", rec.Packages[0].Name).Fix("run it again")
-	}
-	if err := s.write(rec); err != nil {
-		return unwritable(err)
-	}
-	return nil
-}
-
 func vanished(what string) error {
 	return fault.New(fault.ExitFailed, "install_failed", "%s vanished as it was made", what).Fix("try again")
 }

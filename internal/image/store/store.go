@@ -48,7 +48,7 @@ func Open(ctx context.Context) (*Store, error) {
 
 // Find returns nil if the engine has no such image.
 func (s *Store) Find(ctx context.Context, ref string) (*Image, error) {
-	out, err := s.Output(ctx, "image", "inspect", "--", ref)
+	out, err := s.InspectImage(ctx, ref)
 	if err != nil && !isMissing(err) {
 		// The engine on record may have stopped or changed.
 		now, detectErr := engine.Detect(ctx)
@@ -56,7 +56,7 @@ func (s *Store) Find(ctx context.Context, ref string) (*Image, error) {
 			return nil, detectErr
 		}
 		s.Engine = now
-		out, err = s.Output(ctx, "image", "inspect", "--", ref)
+		out, err = s.InspectImage(ctx, ref)
 	}
 	if err != nil {
 		if isMissing(err) {
