@@ -171,12 +171,11 @@ def build_wheel(folder, config_settings=None, metadata_directory=None):
 	wantStored(t, u, 0)
 	wantNowhere(t, u, run(u, "exec --install-scripts -- uvx built").Want(t, 0, "GET 200", "POST 403", "UV_INDEX_INDEX0_PASSWORD"), password)
 
-	// A look for releases builds nothing, and offers no older wheel in the place of what was built.
-	x.add("built-0.9-py3-none-any.whl", wheel("built", "0.9", "built", "", "pass"))
+	// A look for releases builds nothing, though an update does.
 	x.add("built-2.0.tar.gz", testbed.Tarball("built-2.0", map[string]string{
 		"pyproject.toml": "[build-system]\nrequires = []\nbuild-backend = 'backend'\nbackend-path = ['.']\n", "backend.py": "raise SystemExit('the build ran')",
 	}))
-	run(u, "update --check --install-scripts -- uvx built").Want(t, 0, "nothing to update")
+	run(u, "update --check --install-scripts -- uvx built").Want(t, 0, "available: built 2.0")
 	run(u, "update --install-scripts -- uvx built").Want(t, 1, "the build ran")
 }
 

@@ -41,8 +41,6 @@ type job struct {
 	skipped []string
 	// addons is set if the tree has a native addon.
 	addons bool
-	// looking is set if it only asks for releases. Nobody has accepted those, so none of their code may run.
-	looking bool
 }
 
 func (r *request) newJob(host compartment.Host) *job {

@@ -123,7 +123,7 @@ func (u uv) fill(ctx context.Context, j *job, pin *lockfile.Pin) (*record, error
 			return nil, err
 		}
 		if s.remedy = "check that this Python works"; args[0] == "pip" {
-			u.connect(j, &s)
+			u.connect(&s)
 		}
 		if err := j.run(ctx, s); err != nil {
 			return nil, err
@@ -158,12 +158,10 @@ func (u uv) lend(j *job) {
 }
 
 // connect gives a step the indexes, each with its credential.
-func (u uv) connect(j *job, s *step) {
+func (u uv) connect(s *step) {
 	s.online, s.remedy = true, "check the package's name and version, your index, and that --python suits the package"
-	if !u.server.Install.Scripts || j.looking {
-		s.args = append(s.args, "--no-build")
-	}
 	if !u.server.Install.Scripts {
+		s.args = append(s.args, "--no-build")
 		s.remedy += "; to build from source, set install.scripts: true"
 	}
 	for _, name := range slices.Sorted(maps.Keys(u.config.Settings)) {

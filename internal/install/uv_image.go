@@ -68,7 +68,7 @@ func (u uv) supply(ctx context.Context, j *job) error {
 	}
 	folder := filepath.Join(j.tree, uvFolder)
 	s := step{name: "pip install uv", program: toolIn(u.in.base, j.python.Path), env: map[string]string{}}
-	u.connect(j, &s)
+	u.connect(&s)
 	s.args = slices.Concat([]string{"-I", "-c", fetchUV, folder}, u.config.URLs())
 	s.remedy = "the image has no uv: put it on your index, or set images.python to an image that has it"
 	j.python.UV = filepath.Join(folder, "bin", "uv")

@@ -68,7 +68,7 @@ func (u uv) compile(ctx context.Context, j *job, silent bool, options ...string)
 	if err != nil {
 		return nil, err
 	}
-	u.connect(j, &s)
+	u.connect(&s)
 	s.silent = silent
 	if err := j.run(ctx, s); err != nil {
 		return nil, err
@@ -137,6 +137,7 @@ func (j *job) writeRequirements(tree []lockfile.Dependency) (string, error) {
 	return j.give("pinned.txt", out.String())
 }
 
+// latest builds nothing, even with scripts on: with --no-deps, uv needs no package's metadata.
 func (u uv) latest(ctx context.Context, j *job) ([]Package, error) {
 	if err := u.supply(ctx, j); err != nil {
 		return nil, err

@@ -109,7 +109,7 @@ func (u uv) buildWheel(ctx context.Context, s *source) error {
 		step.env["UV_CACHE_DIR"] = filepath.Join(work.scratch, "cache")
 		step.via, step.remedy = work.allowed(), "the build has no index; if it needs one, set install.scripts: true"
 		if args[0] == "pip" || u.server.Install.Scripts {
-			u.connect(work, &step)
+			u.connect(&step)
 		}
 		if err := work.run(ctx, step); err != nil {
 			return err

@@ -112,7 +112,7 @@ func checkReleases(ctx context.Context, host compartment.Host, m *manifest.Manif
 // settings mean what they would in an update. Exact versions are not asked about.
 func (j *job) available(ctx context.Context, rec *record) ([]Package, error) {
 	j.pinned, j.packages = &lockfile.Pin{Python: rec.PythonVersion}, nil
-	j.looking, j.line.NoPythonDownloads = true, true
+	j.line.NoPythonDownloads = true
 	err := j.makeFolders(newTreeName())
 	if err == nil && j.in != nil {
 		err = j.in.fetch(ctx)
@@ -144,10 +144,7 @@ func (j *job) available(ctx context.Context, rec *record) ([]Package, error) {
 	}
 	latest, err := j.kind.latest(ctx, j)
 	for n, p := range latest {
-		// What is in use may have been built from source, and the look sees only wheels.
-		if at := asked[n]; j.line.Ecosystem != launcher.Python || !j.server.Install.Scripts || !older(p.Version, found[at].Version) {
-			found[at] = p
-		}
+		found[asked[n]] = p
 	}
 	return found, err
 }
