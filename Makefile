@@ -1,5 +1,9 @@
 export CGO_ENABLED := 0
 
+# The compiler and the linker take a fifth less time when they collect less garbage. Tests run without that.
+GO := env GOGC=800 GOMEMLIMIT=2GiB go
+AS_USUAL := env -u GOGC -u GOMEMLIMIT
+
 LINT_VERSION := v2.15.0
 LINT := .cache/lint-$(LINT_VERSION)/golangci-lint
 TSC := testdata/npm/typescript/node_modules/typescript/bin/tsc
@@ -20,22 +24,22 @@ dist:
 
 # The tests run a binary, which Go's test cache can't see: hence -count=1. It is built once for all
 # packages, and lint does the vetting.
-TEST := go build -o .cache/bin/bulkhead ./cmd/bulkhead && BULKHEAD_TEST_BUILT=./cmd/bulkhead go test -count=1 -vet=off -timeout 25m
+TEST := $(GO) build -o .cache/bin/bulkhead ./cmd/bulkhead && BULKHEAD_TEST_BUILT=./cmd/bulkhead $(GO) test -count=1 -vet=off -timeout 25m
 
 test:
-	$(TEST) ./...
+	$(TEST) -exec '$(AS_USUAL)' ./...
 
 # ONLY_FULL=1 leaves out the tests that `make test` runs just the same.
 test-all:
 	scripts/setup
 ifdef ONLY_FULL
-	packages=$$(scripts/only-full) && $(TEST) -tags full -exec "'$(CURDIR)/scripts/only-full'" $$packages
+	packages=$$(scripts/only-full) && $(TEST) -tags full -exec "$(AS_USUAL) '$(CURDIR)/scripts/only-full'" $$packages
 else
-	$(TEST) -tags full ./...
+	$(TEST) -tags full -exec '$(AS_USUAL)' ./...
 endif
 
 lint: $(LINT) $(TSC)
-	go vet -tags full ./...
+	$(GO) vet -tags full ./...
 	$(LINT) run
 	$(TSC) --checkJs --project internal/dashboard
 
@@ -43,10 +47,10 @@ lint: $(LINT) $(TSC)
 UNOPTIMISED := -gcflags='all=-N -l -dwarf=false'
 
 cross:
-	go build ./cmd/... ./sandbox ./egress
+	$(GO) build ./cmd/... ./sandbox ./egress
 	set -ex; for platform in $(filter-out $(shell go env GOOS)/$(shell go env GOARCH),$(PLATFORMS)); do \
-		GOOS=$${platform%/*} GOARCH=$${platform#*/} go build $(UNOPTIMISED) -ldflags='-s -w' ./cmd/... ./sandbox ./egress; done
-	set -ex; for platform in $(VETTED); do GOOS=$${platform%/*} GOARCH=$${platform#*/} go vet $(UNOPTIMISED) -tags full ./...; done
+		GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO) build $(UNOPTIMISED) -ldflags='-s -w' ./cmd/... ./sandbox ./egress; done
+	set -ex; for platform in $(VETTED); do GOOS=$${platform%/*} GOARCH=$${platform#*/} $(GO) vet $(UNOPTIMISED) -tags full ./...; done
 
 bench:
 	go test -run '^$$' -bench . -benchtime 1x -timeout 30m ./bench
@@ -59,7 +63,7 @@ soak:
 
 # It takes longer to build than to run, so it is built cheaply, on the standard library that all else uses.
 $(LINT):
-	GOBIN=$(abspath $(dir $@)) go install -gcflags='all=-l -dwarf=false' -gcflags=std= -ldflags='-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	GOBIN=$(abspath $(dir $@)) $(GO) install -gcflags='all=-l -dwarf=false' -gcflags=std= -ldflags='-s -w' github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
 
 $(TSC): testdata/npm/typescript/package-lock.json
 	npm ci --prefix $(<D) --ignore-scripts --no-audit --no-fund

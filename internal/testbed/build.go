@@ -31,7 +31,7 @@ func build(t testing.TB, pkg, name string, env ...string) string {
 	if _, ok := built.Load(pkg); !ok {
 		exclusively(t, "build-"+path.Base(pkg), func() {
 			if _, ok := built.Load(pkg); !ok {
-				setUp(t, Root(t), env, "go", "build", "-o", out, pkg)
+				setUp(t, Root(t), append(env, "GOGC=800", "GOMEMLIMIT=2GiB"), "go", "build", "-o", out, pkg)
 				built.Store(pkg, true)
 			}
 		})
