@@ -91,6 +91,7 @@ type resource struct {
 
 type compiler struct {
 	*Schema
+	indexes      map[*byte]map[string][]byte
 	nodes        map[*byte]*node // by where their text starts
 	resources    map[string]*resource
 	references   []reference
@@ -109,7 +110,7 @@ func compile(source []byte, strict bool) (*Schema, error) {
 	if !jsontext.Value(source).IsValid(jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true)) {
 		return nil, errors.New("it is not valid JSON, or nested too deep")
 	}
-	c := &compiler{Schema: &Schema{strict: strict}, nodes: map[*byte]*node{}, resources: map[string]*resource{}}
+	c := &compiler{Schema: &Schema{strict: strict}, nodes: map[*byte]*node{}, indexes: map[*byte]map[string][]byte{}, resources: map[string]*resource{}}
 	c.root = c.node(source, c.addResource(&url.URL{Scheme: "schema", Host: "local", Path: "/"}, source, false))
 	for i := 0; i < len(c.references) && c.err == nil; i++ {
 		c.resolve(c.references[i])

@@ -3,6 +3,7 @@ package schema
 import (
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -67,15 +68,32 @@ func (c *compiler) follow(in *resource, pointer string) *node {
 	}
 	v := in.text
 	for _, token := range strings.Split(pointer, "/")[1:] {
-		if !c.scan(v) {
-			return nil
-		}
-		if v = member(v, strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")); v == nil {
+		if v = c.members(v)[strings.ReplaceAll(strings.ReplaceAll(token, "~1", "/"), "~0", "~")]; v == nil {
 			return nil
 		}
 	}
 	in.pointers[pointer] = c.node(v, in)
 	return in.pointers[pointer]
+}
+
+// members indexes an object or array once, however many pointers pass through it.
+func (c *compiler) members(v []byte) map[string][]byte {
+	index, known := c.indexes[&v[0]]
+	if known || v[0] != '{' && v[0] != '[' || !c.scan(v) {
+		return index
+	}
+	index = map[string][]byte{}
+	for m := walk(v); m.next(); {
+		key := string(m.key)
+		if v[0] == '[' {
+			key = strconv.Itoa(m.index)
+		}
+		if index[key] == nil {
+			index[key] = m.value
+		}
+	}
+	c.indexes[&v[0]] = index
+	return index
 }
 
 // inPlace lists the schemas that apply to the same value as n. Some are nil.

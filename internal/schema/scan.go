@@ -86,19 +86,6 @@ func unquote(v []byte) []byte {
 	return decoded
 }
 
-// member returns the value of an object's key or an array's index, or nil.
-func member(v []byte, key string) []byte {
-	if v[0] != '{' && v[0] != '[' {
-		return nil
-	}
-	for c := walk(v); c.next(); {
-		if v[0] == '{' && string(c.key) == key || v[0] == '[' && strconv.Itoa(c.index) == key {
-			return c.value
-		}
-	}
-	return nil
-}
-
 // identity returns the same text for all spellings of one value.
 func (r *run) identity(b, v []byte) []byte {
 	if !r.spend(1 + len(v)/bytesPerStep) {
