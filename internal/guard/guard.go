@@ -71,7 +71,6 @@ type Guard struct {
 	schemas  schemas
 
 	mu           sync.Mutex
-	pins         *pin.Pins // nil until they are read
 	stopWatching func()
 	said         map[string]bool
 }

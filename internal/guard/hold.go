@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -22,32 +23,27 @@ const (
 )
 
 // Open reads the pins for a process that was started under m. They are nil if none apply.
-func (g *Guard) Open(m *manifest.Manifest) (pins *pin.Pins, err error) {
-	if pin.Applies(m) {
-		pins, err = g.Pins.Open(m)
+func (g *Guard) Open(m *manifest.Manifest) (*pin.Pins, error) {
+	if !pin.Applies(m) {
+		return nil, nil
 	}
-	g.mu.Lock()
-	defer g.mu.Unlock()
-	g.pins = pins
-	return pins, err
+	return g.Pins.Open(m)
 }
 
-// Stamp changes with all that decides which of a server's definitions a client may see.
+// Stamp changes with all that decides which of a server's definitions a client may
+// see. It takes the pins as bytes, since serve waits for the stamps of all its servers.
 func (g *Guard) Stamp() string {
-	m := g.manifest.Load()
-	g.mu.Lock()
-	pins := g.pins
-	g.mu.Unlock()
-	digest, err := "", error(nil)
-	if pins == nil {
-		pins, err = g.Open(m)
-	} else {
-		pins.Refresh()
+	m, h := g.manifest.Load(), sha256.New()
+	fmt.Fprintf(h, "%t %q %q", m.Tools.Only, m.Tools.Allow, m.Tools.Deny)
+	if pin.Applies(m) {
+		stored, err := os.ReadFile(g.Pins.File(m))
+		fmt.Fprintf(h, " %t %x", err != nil, sha256.Sum256(stored))
+		if g.Pins.Locked != nil {
+			locked, ok, err := g.Pins.Locked(m)
+			fmt.Fprintf(h, " %t %t %s", ok, err != nil, locked.Digest())
+		}
 	}
-	if pins != nil {
-		digest = pins.Digest()
-	}
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%s %t %t %q %q", digest, err != nil, m.Tools.Only, m.Tools.Allow, m.Tools.Deny)))
+	return fmt.Sprintf("%x", h.Sum(nil))
 }
 
 // hold returns what must be withheld of a page, and tells the person.

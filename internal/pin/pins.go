@@ -17,7 +17,6 @@ type Pins struct {
 	mu      sync.Mutex
 	pinned  pinned
 	index   index
-	digest  string
 	version int
 	info    os.FileInfo // of the file, when it was last read again
 	filed   Set
@@ -44,7 +43,7 @@ func (p *Pins) use(stored pinned) {
 	if !stored.Replaced.Equal(p.pinned.Replaced) {
 		p.outgoing = p.outgoing.Plus(p.pinned.Items)
 	}
-	p.pinned, p.index, p.digest = stored, slices.Concat(stored.Items, p.outgoing).index(), ""
+	p.pinned, p.index = stored, slices.Concat(stored.Items, p.outgoing).index()
 }
 
 // Seen reports whether the first sight of a kind is over.
@@ -52,16 +51,6 @@ func (p *Pins) Seen(kind Kind) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return slices.Contains(p.pinned.Seen, kind)
-}
-
-// Digest changes whenever the pins do.
-func (p *Pins) Digest() string {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if p.digest == "" {
-		p.digest = p.pinned.Items.Digest()
-	}
-	return p.digest
 }
 
 // Version counts the times that the pins were found changed by another process.
