@@ -177,6 +177,20 @@ func TestNewHostToInterceptRestartsTheServer(t *testing.T) {
 	c.want("ask", "q", "re q1, re q2")
 }
 
+// awaitSuccessor waits for s to idle, and then to answer from another process. A
+// status is written after the change, so the first may still be that from before its start.
+func awaitSuccessor(t *testing.T, u *testbed.User, process string, ask func() string) {
+	t.Helper()
+	testbed.Eventually(t, "another process answers", func() bool {
+		awaitStatus(t, u, "s", status.Idle)
+		now := ask()
+		if strings.HasPrefix(now, "error") {
+			t.Fatal(now)
+		}
+		return now != process
+	})
+}
+
 func TestIdleServersStopOnlyIfAsked(t *testing.T) {
 	t.Parallel()
 	u, sample := testbed.NewUser(t), testbed.Sample(t)
@@ -184,10 +198,7 @@ func TestIdleServersStopOnlyIfAsked(t *testing.T) {
 	c := connect(t, "legacy", stdio(u.Command("serve")))
 	testbed.Must(t, c.Subscribe(t.Context(), &mcp.SubscribeParams{URI: "own://watched"}))
 	kept, watched, process := c.call("kept__process", ""), c.call("watched__process", ""), c.call("s__process", "")
-	awaitStatus(t, u, "s", status.Idle)
-	if now := c.call("s__process", ""); now == process || strings.HasPrefix(now, "error") {
-		t.Fatal(now)
-	}
+	awaitSuccessor(t, u, process, func() string { return c.call("s__process", "") })
 	c.want("kept__process", "", kept)
 	c.want("watched__process", "", watched)
 }
@@ -198,10 +209,7 @@ func TestRunStopsAnIdleServerAndKeepsItsClient(t *testing.T) {
 		u := testbed.NewUser(t)
 		c := connect(t, era, stdio(u.Command("run", "--name", "s", "--idle-timeout", "200ms", "--", testbed.Sample(t), era)))
 		process := c.call("process", "")
-		awaitStatus(t, u, "s", status.Idle)
-		if now := c.call("process", ""); now == process || strings.HasPrefix(now, "error") {
-			t.Fatal(now)
-		}
+		awaitSuccessor(t, u, process, func() string { return c.call("process", "") })
 		c.await("tools changed", func() { c.want("grow", "fresh", "grown") })
 	})
 	t.Run("before any client", func(t *testing.T) {

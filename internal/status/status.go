@@ -21,8 +21,8 @@ import (
 
 const (
 	version = 1
-	// pause follows each write, so that the changes of many starting servers share one.
-	pause = 100 * time.Millisecond
+	// A write is followed by a pause for each server in it, so that the changes of many share the next.
+	pause = 500 * time.Microsecond
 )
 
 // State is what a server is doing.
@@ -124,7 +124,7 @@ func (b *Board) keep(dir string, describe func() Process) error {
 			return err
 		}
 		select {
-		case <-time.After(pause):
+		case <-time.After(pause * time.Duration(len(p.Servers))):
 		case <-b.stop:
 			return nil
 		}
