@@ -32,7 +32,11 @@ func ForNPM(u User, npm NPM, line *launcher.Line) (*Config, error) {
 	}
 	c := &Config{Sources: Sources{Scopes: map[string]string{}, Settings: map[string]string{}}}
 	// With scope set, npm takes even packages of no scope from that one's registry.
-	if c.Default, err = c.add(cmp.Or(rc["@"+strings.TrimPrefix(rc["scope"], "@")+":registry"], line.Registry, rc["registry"])); err != nil {
+	scoped := rc["@"+strings.TrimPrefix(rc["scope"], "@")+":registry"]
+	if line.Tool == "bunx" || line.Tool == "pnpm dlx" {
+		scoped = ""
+	}
+	if c.Default, err = c.add(cmp.Or(scoped, line.Registry, rc["registry"])); err != nil {
 		return nil, err
 	}
 	for _, key := range slices.Sorted(maps.Keys(rc)) {

@@ -108,7 +108,7 @@ func (p *Prober) ask(ctx context.Context, registry, path string, l listing) (lac
 		return resp.StatusCode == http.StatusNotFound, nil
 	}
 	// A registry that links to itself may still redirect to a store of files.
-	if file.Host != resp.Request.URL.Host {
+	if hostOf(file) != hostOf(resp.Request.URL) {
 		p.seen = append(p.seen, file)
 	} else if resp, err := p.Get(ctx, registry, file.String(), "*/*"); err == nil {
 		resp.Body.Close()
@@ -127,7 +127,7 @@ func (p *Prober) Get(ctx context.Context, registry, address, accept string) (*ht
 			return nil, err
 		}
 		req.Header.Set("Accept", accept)
-		if i := p.Config.CredentialFor(registry); i >= 0 && strings.HasPrefix(registry, req.URL.Scheme+"://"+req.URL.Host+"/") {
+		if i := p.Config.CredentialFor(registry); i >= 0 && strings.HasPrefix(registry, req.URL.Scheme+"://"+hostOf(req.URL)+"/") {
 			req.Header.Set("Authorization", p.Config.Credentials[i].Header())
 		}
 		resp, err := p.Transport.RoundTrip(req)

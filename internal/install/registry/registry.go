@@ -95,7 +95,15 @@ func (c *Config) CredentialFor(address string) int {
 	return best
 }
 
+// hostOf is one spelling for each host and port. It is npm's, which looks tokens up by it.
+func hostOf(u *url.URL) string {
+	return strings.TrimSuffix(strings.ToLower(u.Host), fmt.Sprint(":", rule.DefaultPort(u.Scheme)))
+}
+
 func prefixOf(address string) string {
+	if u, err := url.Parse(address); err == nil && u.Host != "" {
+		address = strings.Replace(address, u.Host, hostOf(u), 1)
+	}
 	_, rest, _ := strings.Cut(address, ":")
 	return strings.TrimSuffix(rest, "/") + "/"
 }
@@ -115,8 +123,7 @@ func (c *Config) add(address string) (string, error) {
 		return "", bad("a configured registry is not a plain http or https URL").Fix("check the registry or index in your settings and on the command line")
 	}
 	user := u.User
-	// npm looks a token up by the address without its scheme's own port.
-	u.User, u.Host = nil, strings.TrimSuffix(strings.ToLower(u.Host), fmt.Sprint(":", rule.DefaultPort(u.Scheme)))
+	u.User, u.Host = nil, hostOf(u)
 	if _, err := Target(u); err != nil {
 		return "", bad("the registry %s: %w", u, err).Fix("check it in your settings")
 	}

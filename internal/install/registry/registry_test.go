@@ -6,6 +6,7 @@ import (
 	"encoding/pem"
 	"fmt"
 	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -68,6 +69,8 @@ func TestSettings(t *testing.T) {
 		"old line ends, own port":    {"npx a", []string{".npmrc", "registry=https://r.test:443\r//r.test/:_authToken=t\r"}, "https://r.test/ Bearer t"},
 		"a reference in a variable":  {"npx a", []string{"$H", "e.test", "$npm_config_registry", "http://${H}"}, "http://e.test/"},
 		"own scope":                  {"npx a", []string{".npmrc", "scope=s\n@s:registry=http://s.test"}, "http://s.test/, http://s.test/"},
+		"pnpm has no own scope":      {"pnpm dlx a", []string{".npmrc", "registry=http://r.test\nscope=s\n@s:registry=http://s.test"}, "http://s.test/, http://r.test/"},
+		"bun's token, own port":      {"bunx a", []string{"$BUN_CONFIG_REGISTRY", "https://B.test:443", "$BUN_CONFIG_TOKEN", "t"}, "https://b.test/ Bearer t"},
 		"bare token":                 {"npx a", []string{".npmrc", "registry=http://r.test\n_authToken=t"}, "http://r.test/ Bearer t"},
 		"bare token, other registry": {"npx --registry http://f.test a", []string{".npmrc", "registry=http://r.test\n_authToken=t"}, "http://f.test/"},
 		"bun": {"bunx a", []string{"$T", "t", ".bunfig.toml", "[install]\nregistry='http://b.test'\n[install.scopes]\ns={url='http://s.test',token='$T'}"},
@@ -152,6 +155,34 @@ func TestAnIndexThatRefusesKeepsTheNameFromTheNext(t *testing.T) {
 		if _, err := p.FileHosts(t.Context(), line); err != nil || strings.Contains(asked, "public.test/secret-plan") != shown {
 			t.Errorf("%d: %s, %v", status, asked, err)
 		}
+	}
+}
+
+type handled func(*http.Request, http.ResponseWriter)
+
+func (h handled) RoundTrip(req *http.Request) (*http.Response, error) {
+	w := httptest.NewRecorder()
+	h(req, w)
+	return w.Result(), nil
+}
+
+func TestARegistryThatSpellsOutItsPortStillLeadsToItsStore(t *testing.T) {
+	const command = "uvx -i https://u:p@own.test:443 a"
+	config, err := load(t, command)
+	testbed.Must(t, err)
+	line, _ := launcher.Parse(strings.Fields(command))
+	p := Prober{Config: config, Transport: handled(func(req *http.Request, w http.ResponseWriter) {
+		switch signed := req.Header.Get("Authorization") != ""; {
+		case signed == (req.URL.Host == "store.test"):
+			t.Errorf("%s: signed is %t", req.URL, signed)
+		case req.URL.Path == "/a.whl":
+			http.Redirect(w, req, "https://store.test/blob", http.StatusFound)
+		default:
+			fmt.Fprint(w, `<a href="https://own.test:443/a.whl">`)
+		}
+	})}
+	if hosts, err := p.FileHosts(t.Context(), line); err != nil || !strings.Contains(fmt.Sprint(hosts), "store.test") {
+		t.Errorf("%v, %v", hosts, err)
 	}
 }
 
