@@ -3,7 +3,9 @@ package pin
 import (
 	"crypto/sha256"
 	"fmt"
+	"net/url"
 	"slices"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/broker/credential"
 	"github.com/bulkhead/bulkhead/internal/image"
@@ -28,11 +30,24 @@ func ID(m *manifest.Manifest) string {
 	case m.Origin.File != "" || m.Origin.Named:
 		owner = []string{"name"}
 	default:
-		owner = credential.Redact(command(m))
+		owner = withoutTokens(command(m))
 	}
 	// The name is hashed too, for file systems that ignore case.
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q%q", m.Name, owner))
 	return fmt.Sprintf("%s@%x", m.Name, sum[:8])
+}
+
+// withoutTokens keeps the paths of URLs. What looks like a token there may instead say which server of a host is meant.
+func withoutTokens(words []string) []string {
+	kept := credential.Redact(words)
+	for i, word := range words {
+		if _, rest, ok := strings.Cut(word, "://"); ok {
+			if u, err := url.Parse("//" + rest); err == nil && !strings.Contains(kept[i], u.EscapedPath()) {
+				kept = append(kept, u.Path)
+			}
+		}
+	}
+	return kept
 }
 
 func command(m *manifest.Manifest) []string {

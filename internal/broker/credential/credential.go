@@ -19,11 +19,14 @@ import (
 const (
 	redacted = "REDACTED"
 	// long is the length from which a doubtful name makes its value a token.
-	long = 8
+	long    = 8
+	keyMark = "PRIVATE KEY-----"
 )
 
 // In reports whether a value is or holds a token, by its name if it has one and by its form.
-func In(name, value string) bool { return find(name, value) != nil }
+func In(name, value string) bool {
+	return find(name, value) != nil || strings.Contains(value, keyMark) && !IsPath(value)
+}
 
 // Redact returns a command without its tokens.
 func Redact(argv []string) []string {
@@ -47,6 +50,9 @@ func Redact(argv []string) []string {
 
 func without(value string, tokens []string) string {
 	for _, token := range slices.Compact(tokens) {
+		if token != value && (strings.Contains(token, "$(") || strings.Contains(token, "`")) {
+			continue // a shell would run it, so whoever reads the line must see it
+		}
 		if len(token) >= long {
 			value = strings.ReplaceAll(value, token, redacted)
 		} else if at := strings.LastIndex(value, token); at >= 0 { // a short one may also be a part of its name
@@ -64,13 +70,20 @@ func find(name, value string) (tokens []string) {
 		return nil
 	case IsPath(value) && !sure && randomRuns(value[strings.LastIndexAny(value, `/\`)+1:]) == nil:
 		return nil
-	case sure, maybe && len(value) >= long, strings.Contains(value, "PRIVATE KEY-----"):
+	case sure, maybe && len(value) >= long, strings.HasPrefix(value, "-----BEGIN") && strings.Contains(value, keyMark):
 		return []string{value}
+	}
+	// Of a key among other text only its lines go, or the mark alone would hide a script.
+	if _, rest, ok := strings.Cut(value, keyMark); ok {
+		body, _, _ := strings.Cut(strings.ReplaceAll(rest, `\n`, "\n"), "-----END")
+		tokens = slices.DeleteFunc(strings.Fields(body), func(line string) bool {
+			return len(line) < 2*long || strings.ContainsFunc(line, func(r rune) bool { return NotAlphanumeric(r) && !strings.ContainsRune("+/=", r) })
+		})
 	}
 	// A shell's line, a header, JSON or a connection string may hold one.
 	fields := strings.FieldsFunc(value, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`"';,{}`, r) })
 	if len(fields) > 1 && !strings.ContainsFunc(value, unicode.IsSpace) {
-		tokens = byForm(value) // a URL's password may have one of those marks
+		tokens = append(tokens, byForm(value)...) // a URL's password may have one of those marks
 	}
 	for i, field := range fields {
 		key, rest, cut := strings.Cut(field, "=")
@@ -80,7 +93,11 @@ func find(name, value string) (tokens []string) {
 		if next := slices.DeleteFunc(slices.Clone(fields[i+1:min(i+3, len(fields))]), func(s string) bool { return s == ":" }); rest == "" && len(next) > 0 {
 			rest, cut = next[0], cut || strings.HasPrefix(key, "--") || key == "Bearer" || fields[i+1] == ":"
 		}
-		if sure, maybe := Named(key); cut && rest != "" && (sure || strings.EqualFold(key, "pwd") || maybe && (len(rest) >= long || rest == "Bearer")) {
+		scheme := among(strings.ToLower(rest), "bearer basic token")
+		if at := i + 1 + slices.Index(fields[i+1:], rest); scheme && at+1 < len(fields) {
+			rest = fields[at+1]
+		}
+		if sure, maybe := Named(key); cut && rest != "" && (sure || strings.EqualFold(key, "pwd") || maybe && (len(rest) >= long || scheme)) {
 			tokens = append(tokens, rest)
 		} else if cut {
 			tokens = append(tokens, byForm(rest)...)

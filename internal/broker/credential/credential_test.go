@@ -24,6 +24,23 @@ func TestARedactedCommandIsTheSameAfterARotation(t *testing.T) {
 	}
 }
 
+func TestOnlyTheTokenGoesFromALongerText(t *testing.T) {
+	const uuid, line = "3f2a9c1e-7b4d-4c1a-9e2f-0a1b2c3d4e5f", "MIIEvQIBADANBgkqhkiG9w0B"
+	for given, want := range map[string]string{
+		"Authorization:Bearer " + uuid:                                                 "Authorization:Bearer REDACTED",
+		"Authorization=Basic " + uuid:                                                  "Authorization=Basic REDACTED",
+		"curl -H 'Authorization: Bearer " + uuid + "' x":                               "curl -H 'Authorization: Bearer REDACTED' x",
+		"rm notes; exec cat # PRIVATE KEY-----":                                        "rm notes; exec cat # PRIVATE KEY-----",
+		"A_TOKEN=$(./fetch-it) run":                                                    "A_TOKEN=$(./fetch-it) run",
+		"-----BEGIN PRIVATE KEY-----\n" + line:                                         "REDACTED",
+		`{"k":"-----BEGIN PRIVATE KEY-----\n` + line + `\n-----END PRIVATE KEY-----"}`: `{"k":"-----BEGIN PRIVATE KEY-----\nREDACTED\n-----END PRIVATE KEY-----"}`,
+	} {
+		if got := Redact([]string{"x", given})[1]; got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
 func TestSettingsAreNotRedacted(t *testing.T) {
 	argv := []string{"npx", "-y", "@scope/server@1.2.3", "--token", "${secret:T}", "--token-file", "/keys/t", "--no-auth", "notes", "--token", "--verbose",
 		"--max-tokens=4096", "postgres://db.test/app", "git+ssh://git@a.test/x", "https://a.test/@scope/x?page=2", "/tmp/TestName12345678901234567890/x.js", ""}
