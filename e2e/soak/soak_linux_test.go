@@ -27,6 +27,8 @@ const (
 	lanes = 2
 	// edits is how often the config changes in a round. Every third edit restarts a server.
 	edits = 12
+	// pastAPipe is the size of a request that can't be written whole to a server that isn't reading.
+	pastAPipe = 96 << 10
 )
 
 // kind is one sort of call. Weights are out of 10,000, and echo has the rest.
@@ -40,7 +42,7 @@ type kind struct {
 
 var kinds = []kind{
 	{"late", 1000, 5, false}, {"twice", 300, 0, false}, {"large", 100, 256 << 10, false}, {"unlisted", 100, 0, true},
-	{"flood", 20, 200, false}, {"deaf", 10, 200, false}, {"stall", 5, 0, true},
+	{"echo", 200, pastAPipe, false}, {"flood", 20, 200, false}, {"deaf", 10, 200, false}, {"stall", 5, 0, true},
 }
 
 type soak struct {
@@ -58,16 +60,23 @@ func (s *soak) configure() {
 	entry := "  %s: {command: %q, args: [%[1]s], env: {TALLY: %[3]q, ROUND: '%d'}, filesystem: {write: [%q]}, network: {allow: [h%d.example.test]}, limits: {timeout: 5s}}\n"
 	config := "version: 1\nservers:\n"
 	for i, era := range []string{"legacy", "modern"} {
-		config += fmt.Sprintf(entry, era, testbed.Unruly(s.t), filepath.Join(s.u.Dir, "tally"), (s.edit+3*i)/6, s.u.Dir, s.edit+100)
+		config += fmt.Sprintf(entry, era, testbed.Unruly(s.t), filepath.Join(s.u.Dir, "tally"), s.roundOf(i), s.u.Dir, s.edit+100)
 	}
 	next := testbed.WriteFile(s.t, filepath.Join(s.u.Bulkhead, "next"), config)
 	testbed.Must(s.t, os.Rename(next, filepath.Join(s.u.Bulkhead, "bulkhead.yaml")))
 }
 
+// roundOf is the ROUND that the config now gives a server.
+func (s *soak) roundOf(server int) int { return (s.edit + 3*server) / 6 }
+
 // call checks that the answer is the call's own, and counts how it ended.
 func (s *soak) call(c *testbed.Caller, id int, server string, k kind) (ok bool) {
 	text := fmt.Sprintf("%p-%d", c, id)
-	a, err := c.Call(id, server+"__"+k.tool, fmt.Sprintf(`{"text":%q,"count":%d}`, text, k.count))
+	pad := ""
+	if k.tool == "echo" {
+		pad = strings.Repeat("x", k.count)
+	}
+	a, err := c.Call(id, server+"__"+k.tool, fmt.Sprintf(`{"text":%q,"count":%d,"pad":"%s"}`, text, k.count, pad))
 	outcome := "ok"
 	switch {
 	case err != nil:
@@ -132,11 +141,12 @@ func pick(random *rand.Rand) kind {
 	return kind{tool: "echo"}
 }
 
-// rest leaves the two shared servers running, and the collector's view of the heap fresh.
+// rest leaves the two shared servers running as last configured, and the collector's view of the heap fresh.
 func (s *soak) rest() {
 	c := testbed.NewCaller(s.t, s.e.URL, "", false)
 	defer c.Close()
-	for _, server := range []string{"legacy", "modern"} {
+	for i, server := range []string{"legacy", "modern"} {
+		testbed.Eventually(s.t, server+" has the last edit", func() bool { return s.call(c, 0, server, kind{tool: "round", count: s.roundOf(i)}) })
 		left := 200
 		testbed.Eventually(s.t, server+" answers again", func() bool {
 			for left > 0 && s.call(c, left, server, kind{tool: "large", count: 128 << 10}) {

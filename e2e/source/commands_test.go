@@ -47,6 +47,11 @@ func parse(t *testing.T, args []string) (*cobra.Command, error) {
 	if err := cmd.ValidateArgs(words); err != nil {
 		return cmd, err
 	}
+	if cmd.PreRunE != nil { // which refuses the flags that have no effect
+		if err := cmd.PreRunE(cmd, words); err != nil {
+			return cmd, err
+		}
+	}
 	// A command that takes a server counts its arguments only when it runs.
 	if use := takesServer.FindStringSubmatch(cmd.Use); use != nil && !cmd.Flags().Changed("image") {
 		want, got := len(strings.Fields(use[1])), len(words)

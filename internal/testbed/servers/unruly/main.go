@@ -69,6 +69,9 @@ var tools = map[string]func(message){
 	"large": func(m message) {
 		m.answer(`"content":[{"type":"text","text":` + string(m.Params.Arguments.Text) + `}],"x-pad":"` + strings.Repeat("x", m.Params.Arguments.Count) + `"`)
 	},
+	"round": func(m message) { // a tool error, unless it was started with this count as its ROUND
+		m.answer(fmt.Sprintf(`"content":[{"type":"text","text":%s}],"isError":%t`, m.Params.Arguments.Text, os.Getenv("ROUND") != fmt.Sprint(m.Params.Arguments.Count)))
+	},
 	"gather": func(m message) {
 		if gathered = append(gathered, m.echo); len(gathered) >= m.Params.Arguments.Count {
 			for _, answer := range gathered {
