@@ -23,7 +23,6 @@ func TestAFlagWithoutEffectIsRefused(t *testing.T) {
 		"code --dev":                              "--dev: has no effect on a built-in server",
 		"code --install-scripts":                  "--install-scripts: has no effect on a built-in server",
 		"code --isolation wasm --memory 64m":      "--memory: has no effect under isolation: wasm",
-		"exec --no-catalog a":                     "--no-catalog has no effect here",
 		"exec --idle-timeout 1s a":                "--idle-timeout has no effect here",
 		"exec far":                                "far is a remote server",
 		"tools --publish 8080 a":                  "--publish has no effect here",
@@ -36,6 +35,7 @@ func TestAFlagWithoutEffectIsRefused(t *testing.T) {
 	} {
 		u.Run(strings.Fields(line)...).Want(t, 2, want)
 	}
+	u.Run("exec", "--pin", "off", "--no-catalog", "a").Want(t, 0)
 	u.Run("code", "--pin", "off", "--isolation", "wasm").Want(t, 0)
 }
 

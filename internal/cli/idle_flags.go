@@ -19,8 +19,6 @@ func whyIdle(command, flag string) (why, instead string) {
 		return "exec speaks no MCP", "use bulkhead run, or --publish to reach a port of the command's"
 	case command == "exec" && flag == "idle-timeout":
 		return "exec sees no calls", "use --timeout to limit the whole run"
-	case command == "exec" && flag == "no-catalog":
-		return "exec takes nothing from the catalog", "leave it out"
 	case brief && (flag == "publish" || flag == "idle-timeout"):
 		return "no server stays running", "leave it out here, and give it to bulkhead run"
 	}
