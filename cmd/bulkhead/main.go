@@ -4,6 +4,7 @@ package main
 
 import (
 	"os"
+	"strings"
 
 	"github.com/bulkhead/bulkhead/internal/backend/native"
 	"github.com/bulkhead/bulkhead/internal/cli"
@@ -15,8 +16,15 @@ func main() {
 
 func run(args []string) int {
 	// Scripts run exec many times over, and half of a short one is the guest's own start.
-	if len(args) > 0 && args[0] == "exec" {
+	if likelyNativeExec(args) {
 		defer native.StartEarly()()
 	}
 	return cli.Main(args)
+}
+
+// likelyNativeExec guesses, before anything is parsed. A wrong guess costs only time.
+func likelyNativeExec(args []string) bool {
+	flags, _, _ := strings.Cut(strings.Join(args, " "), " -- ")
+	return strings.HasPrefix(flags+" ", "exec ") && !strings.Contains(flags, "--image") &&
+		(!strings.Contains(flags, "--isolation") || strings.Contains(flags, "native"))
 }

@@ -39,7 +39,9 @@ func TestAGuestThatIsNotNeededEnds(t *testing.T) {
 		return n
 	}
 	for isolation, want := range map[string]int{"native": 1, "process": 0} {
-		talk := testbed.NewTalk(t, testbed.NewUser(t).Command("exec", "--isolation", isolation, "--", "sh", "-c", "echo ready; cat"))
+		u := testbed.NewUser(t)
+		u.Config("servers: {s: {command: sh, args: [-c, 'echo ready; cat'], isolation: " + isolation + "}}")
+		talk := testbed.NewTalk(t, u.Command("exec", "s"))
 		talk.Expect("ready")
 		testbed.Eventually(t, fmt.Sprintf("%s has %d guests", isolation, want), func() bool { return guests(talk) == want })
 		talk.End()
