@@ -96,12 +96,17 @@ func TestOnePeriodsShareCanBeSavedUp(t *testing.T) {
 func TestCPUIsThrottled(t *testing.T) {
 	for cores, want := range map[float64]bool{0.05: true, 4: false} {
 		g := newGroup(t, Limits{Memory: 64 << 20, CPU: cores, Pids: 9})
-		if !runIn(g, "i=0; while [ $i -lt 10000 ]; do i=$((i+1)); done") {
-			t.Fatal("the loop failed")
-		}
 		var throttled counter
 		testbed.Must(t, throttled.open(g.folders[len(g.folders)-1].path, "cpu.stat", "nr_throttled"))
-		if got := throttled.risen(); got != want {
+		// One short loop may end within its burst, and the kernel counts only at the end of a period.
+		got := false
+		for round := 0; round < 30 && !got; round++ {
+			if !runIn(g, "i=0; while [ $i -lt 10000 ]; do i=$((i+1)); done") {
+				t.Fatal("the loop failed")
+			}
+			got = throttled.risen()
+		}
+		if got != want {
 			t.Errorf("%v cores: throttled is %v", cores, got)
 		}
 		throttled.file.Close()
