@@ -62,7 +62,7 @@ func (r *request) fits(p *lockfile.Pin) bool {
 		}
 		name, same := asked.Name, strings.HasPrefix(strings.TrimLeft(asked.Version, "=v")+"+", got.Version+"+")
 		if r.line.Ecosystem == launcher.Python {
-			name, same = launcher.Normalize(name), release(asked.Version) == release(got.Version)
+			name, same = launcher.Normalize(name), admits(asked.Version, got.Version)
 		}
 		return got.Name == asked.Name && (same || !asked.Exact(r.line.Ecosystem)) && !slices.ContainsFunc(p.Tree, func(d lockfile.Dependency) bool {
 			return cmp.Or(d.Path, d.Name) == name && (d.Name != name || d.Version != got.Version || d.URL != "" || d.Source)

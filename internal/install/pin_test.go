@@ -18,6 +18,9 @@ func TestALockKeepsToTheVersionThatTheLineNames(t *testing.T) {
 	for c, want := range map[string]bool{
 		"uvx a@1.2 1.2.0 1.2.0": true, "uvx a==2026.08.1 2026.8.1 2026.8.1": true, "uvx a>=1 3.0 3.0": true, "npx a@1.2.0 1.2.0 1.2.0": true,
 		"uvx a@1.2 0.1 0.1": false, "uvx a@1.2 1.2 0.1": false, "npx a@1.2.0 0.1.0 0.1.0": false, "npx a 1.2.0 0.1.0": false,
+		"uvx a==1.2-RC.01 1.2.0rc1 1.2.0rc1": true, "uvx a==1.2-1 1.2.post1 1.2.post1": true, "uvx a==1.2 1.2+cpu 1.2+cpu": true, "uvx a==1.2dev 1.2.dev0 1.2.dev0": true,
+		"uvx a==1.2 1.2rc1 1.2rc1": false, "uvx a==1.2 1.2.post1 1.2.post1": false, "uvx a==1.2 1.2.dev0 1.2.dev0": false, "uvx a==1.2a1 1.2b1 1.2b1": false,
+		"uvx a==1 1!9 1!9": false, "uvx a==1.2.3.4 1.2.3.4.5 1.2.3.4.5": false, "uvx a==1.2+cpu 1.2+gpu 1.2+gpu": false,
 	} {
 		words := strings.Fields(c)
 		line, _ := launcher.Parse(words[:2])

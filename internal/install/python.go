@@ -92,7 +92,7 @@ func minor(version string) string {
 	return strings.Join(parts[:min(2, len(parts))], ".")
 }
 
-// release is the numbers that a Python version starts with, by which 1.2 and 1.2.0rc1 are alike.
+// release is the numbers that an interpreter's version starts with, by which 3.14 and 3.14.0rc1 are alike.
 func release(version string) (n [4]int) {
 	_, _ = fmt.Sscanf(strings.TrimLeft(version, "=v"), "%d.%d.%d.%d", &n[0], &n[1], &n[2], &n[3])
 	return n
