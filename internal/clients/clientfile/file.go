@@ -12,6 +12,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/bulkhead/bulkhead/internal/atomicfile"
 	"github.com/bulkhead/bulkhead/internal/bounded"
 	"github.com/bulkhead/bulkhead/internal/fault"
 	"github.com/bulkhead/bulkhead/internal/text"
@@ -138,7 +139,7 @@ func (f *File) Save() error {
 	if runtime.GOOS == "windows" { // it renames no open file, and has no modes
 		_ = next.Close()
 	}
-	if err := os.Rename(next.Name(), path); err != nil {
+	if err := atomicfile.Rename(next.Name(), path); err != nil {
 		return err
 	}
 	_ = next.Chmod(info.Mode().Perm()) // the file is replaced, and at worst stays private
