@@ -59,7 +59,7 @@ func (c *Compartment) publish(m *manifest.Manifest) (opened string, err error) {
 	}
 	var words []string
 	for _, p := range m.Publish {
-		withdraw, err := publish.Open(c.host.Dirs, m.Name, p, c.Dial)
+		withdraw, err := publish.Open(c.host.Dirs, m.Name, p, c.Dial, func(f *fault.Error) { c.tell(p.Address(), f) })
 		if err != nil {
 			return "", err
 		}

@@ -48,9 +48,13 @@ func (h Host) Refused(m *manifest.Manifest, cause error) error {
 
 func (c *Compartment) notify(message string) { c.host.Notify(c.name + ": " + message) }
 
-// Report tells the person and the log that the command met a limit.
+// Report tells the person and the log that the command met a limit, which may explain its end.
 func (c *Compartment) Report(limit string, f *fault.Error) {
 	c.addCause(limit, f.Reason)
+	c.tell(limit, f)
+}
+
+func (c *Compartment) tell(limit string, f *fault.Error) {
 	c.notify(f.Error())
 	c.recordOrSay(audit.Record{Event: audit.LimitHit, Target: limit, Code: f.Code, Reason: f.Reason, Remedy: f.Remedy})
 }

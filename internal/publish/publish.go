@@ -42,6 +42,8 @@ type port struct {
 
 type instance struct {
 	dial    func(context.Context) (net.Conn, error)
+	full    func(*fault.Error)
+	told    bool
 	ctx     context.Context
 	carried sync.WaitGroup
 }
@@ -53,7 +55,8 @@ var (
 
 // Open leads a port to a sandbox until withdraw is called. While an older
 // instance of the same server has the port, this one stands in line.
-func Open(d dirs.Dirs, server string, p manifest.Published, dial Dial) (withdraw func(), err error) {
+// full is told of the first connection that is one too many.
+func Open(d dirs.Dirs, server string, p manifest.Published, dial Dial, full func(*fault.Error)) (withdraw func(), err error) {
 	mu.Lock()
 	defer mu.Unlock()
 	key := owner{d.State, server, p.Host}
@@ -69,7 +72,7 @@ func Open(d dirs.Dirs, server string, p manifest.Published, dial Dial) (withdraw
 		go shared.accept()
 	}
 	ctx, cut := context.WithCancel(context.Background())
-	in := &instance{ctx: ctx, dial: func(ctx context.Context) (net.Conn, error) { return dial(ctx, p.Inside) }}
+	in := &instance{ctx: ctx, full: full, dial: func(ctx context.Context) (net.Conn, error) { return dial(ctx, p.Inside) }}
 	shared.instances = append(shared.instances, in)
 	return func() {
 		mu.Lock()
@@ -96,9 +99,12 @@ func (p *port) accept() {
 			continue
 		}
 		mu.Lock()
-		if len(p.instances) == 0 || len(slots) == maxConnections {
+		switch {
+		case len(p.instances) == 0:
 			splice.Reset(client)
-		} else {
+		case len(slots) == maxConnections:
+			p.instances[0].turnAway(client)
+		default:
 			slots <- struct{}{}
 			in := p.instances[0]
 			in.carried.Go(func() {
@@ -108,6 +114,20 @@ func (p *port) accept() {
 		}
 		mu.Unlock()
 	}
+}
+
+// turnAway reports once, so that a flood of connections is not one of records.
+func (in *instance) turnAway(client net.Conn) {
+	if in.told {
+		splice.Reset(client)
+		return
+	}
+	in.told = true
+	in.carried.Go(func() {
+		in.full(fault.New(fault.ExitFailed, "too_many_at_once", "%s carries %d connections, and resets further ones", client.LocalAddr(), maxConnections).
+			Fix("have its clients close some"))
+		splice.Reset(client)
+	})
 }
 
 func (in *instance) carry(client net.Conn) {

@@ -37,18 +37,18 @@ func TestInstancesOfOneServerShareAPort(t *testing.T) {
 			t.Fatalf("heard %q, want %q: %v", got, want, err)
 		}
 	}
-	older, err := Open(d, "a", p, saying("older"))
+	older, err := Open(d, "a", p, saying("older"), nil)
 	testbed.Must(t, err)
-	newer, err := Open(d, "a", p, saying("newer"))
+	newer, err := Open(d, "a", p, saying("newer"), nil)
 	testbed.Must(t, err)
-	if _, err := Open(d, "b", p, saying("other")); err == nil {
+	if _, err := Open(d, "b", p, saying("other"), nil); err == nil {
 		t.Fatal("another server got the port")
 	}
 	hears("older")
 	older()
 	hears("newer")
 	newer()
-	other, err := Open(d, "b", p, saying("other"))
+	other, err := Open(d, "b", p, saying("other"), nil)
 	testbed.Must(t, err)
 	defer other()
 	hears("other")
