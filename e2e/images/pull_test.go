@@ -59,6 +59,8 @@ func (w world) serveImage(words ...string) string {
 	archive, compressor := tar.NewWriter(&layer), gzip.NewWriter(&packed)
 	testbed.Must(w.t, archive.WriteHeader(&tar.Header{Name: "echo", Mode: 0o755, Size: int64(len(busybox))}))
 	_, _ = archive.Write(busybox)
+	// Tests share an engine, which would not pull a layer that another has left there.
+	testbed.Must(w.t, archive.WriteHeader(&tar.Header{Name: path.Base(path.Dir(w.t.TempDir()))}))
 	testbed.Must(w.t, archive.Close())
 	_, _ = compressor.Write(layer.Bytes())
 	testbed.Must(w.t, compressor.Close())
