@@ -1,7 +1,8 @@
 export CGO_ENABLED := 0
 
-# The compiler and the linker take a fifth less time when they collect less garbage. Tests run without that.
-GO := env GOGC=800 GOMEMLIMIT=2GiB go
+# The compiler, the linker and the linters take a fifth less time when they collect less garbage. Tests run without that.
+ROOMY := env GOGC=800 GOMEMLIMIT=2GiB
+GO := $(ROOMY) go
 AS_USUAL := env -u GOGC -u GOMEMLIMIT
 
 LINT_VERSION := v2.15.0
@@ -40,7 +41,7 @@ endif
 
 lint: $(LINT) $(TSC)
 	$(GO) vet -tags full ./...
-	$(LINT) run
+	$(ROOMY) $(LINT) run
 	$(TSC) --checkJs --project internal/dashboard
 
 # Nothing that this builds is run, so the compiler needn't optimise it.
