@@ -46,7 +46,7 @@ func Parse(data []byte) (*Message, error) {
 		return nil, refuse(data, errTooLarge)
 	}
 	m := &Message{line: append(data, '\n')}
-	err := m.index()
+	err := m.indexAbridged()
 	if err == nil {
 		err = m.check()
 	}
