@@ -12,25 +12,38 @@ import (
 //
 // That accepts nothing more: if the shorter text is JSON, each cut lay between the quotes of a value.
 
-// longString is the length from which a string is worth cutting.
-const longString = 4096
+const (
+	// longMessage and longString are the lengths from which cutting is worth its cost.
+	longMessage, longString = 16 << 10, 256
+	// The decoder is the faster where quotes and escapes come more often than one in stride
+	// bytes. The search ends once it has met patience of them beyond that rate.
+	stride, patience = 16, 256
+)
 
 // cut is the content of one string, and the bytes that it and those before it take out.
 type cut struct{ from, to, removed int }
 
 // indexAbridged has the same outcome as index, which also words each refusal.
 func (m *Message) indexAbridged() error {
-	cuts := findCuts(m.line, longString)
-	worthACopy := len(cuts) > 0 && cuts[len(cuts)-1].removed >= len(m.line)/2
-	if worthACopy && m.indexWithout(cuts) == nil {
-		return nil
+	if len(m.line) >= longMessage {
+		cuts := findCuts(m.line, longString)
+		if worthACopy := removedBy(cuts) >= len(m.line)/2; worthACopy && m.indexWithout(cuts) == nil {
+			return nil
+		}
 	}
 	return m.index()
 }
 
+func removedBy(cuts []cut) int {
+	if len(cuts) == 0 {
+		return 0
+	}
+	return cuts[len(cuts)-1].removed
+}
+
 func (m *Message) indexWithout(cuts []cut) error {
 	whole, at := m.line, 0
-	m.line = nil
+	m.line = make([]byte, 0, len(whole)-removedBy(cuts))
 	for _, c := range cuts {
 		m.line, at = append(m.line, whole[at:c.from]...), c.to
 	}
@@ -45,46 +58,55 @@ func (m *Message) indexWithout(cuts []cut) error {
 
 func placeInWhole(cuts []cut, offset int) int {
 	before := sort.Search(len(cuts), func(i int) bool { return cuts[i].to-cuts[i].removed > offset })
-	if before == 0 {
-		return offset
-	}
-	return offset + cuts[before-1].removed
+	return offset + removedBy(cuts[:before])
+}
+
+// search looks for long strings, for as long as that is faster than the decoder.
+type search struct {
+	text []byte
+	debt int // in bytes
+}
+
+// pays notes a run of plain bytes that ends at a quote or an escape.
+func (s *search) pays(run int) bool {
+	s.debt = max(0, s.debt+stride-run)
+	return s.debt <= stride*patience
 }
 
 // findCuts leaves keys whole, and stops at a faulty string, which the decoder then finds.
 func findCuts(text []byte, least int) (cuts []cut) {
-	for at, removed := 0, 0; len(text)-at >= least; {
+	s := search{text: text}
+	for at := 0; at < longMessage+2*removedBy(cuts); { // further on, most of it is short strings
 		quote := bytes.IndexByte(text[at:], '"')
-		if quote < 0 {
-			break
+		if quote < 0 || !s.pays(quote) {
+			return cuts
 		}
 		from := at + quote + 1
-		to, ok := closingQuote(text, from)
+		to, ok := s.closingQuote(from)
 		if !ok {
-			break
+			return cuts
 		}
 		if at = to + 1; to-from >= least && !bytes.HasPrefix(bytes.TrimLeft(text[at:], " \t\r\n"), []byte(":")) {
-			removed += to - from
-			cuts = append(cuts, cut{from, to, removed})
+			cuts = append(cuts, cut{from, to, removedBy(cuts) + to - from})
 		}
 	}
 	return cuts
 }
 
 // closingQuote checks the content of a string. As in the decoder, it need not be UTF-8.
-func closingQuote(text []byte, at int) (end int, ok bool) {
+func (s *search) closingQuote(at int) (end int, ok bool) {
 	for {
-		switch at = skipPlain(text, at); {
-		case at == len(text) || text[at] < ' ':
+		switch end = skipPlain(s.text, at); {
+		case end == len(s.text) || s.text[end] < ' ' || !s.pays(end-at):
 			return 0, false
-		case text[at] == '"':
-			return at, true
+		case s.text[end] == '"':
+			return end, true
 		}
-		length := escapeLength(text[at+1:])
+		length := escapeLength(s.text[end+1:])
 		if length == 0 {
 			return 0, false
 		}
-		at += 1 + length
+		at = end + 1 + length
 	}
 }
 

@@ -34,7 +34,7 @@ func FuzzAbridge(f *testing.F) {
 }
 
 func TestEveryByteOfALongStringIsChecked(t *testing.T) {
-	for _, lead := range []string{"", `\`, `\u`, `\u000`, `\ud800\u`, "\xff", "!", "#", "]"} {
+	for _, lead := range []string{"", `\`, `\u`, `\u0`, `\u00`, `\u000`, `\ud800\u`, "\xff", "!", "#", "]"} {
 		for c := range 256 {
 			for place := range 17 {
 				// b is a hexadecimal digit and an escape's letter, so it hides no fault before it.
@@ -44,6 +44,27 @@ func TestEveryByteOfALongStringIsChecked(t *testing.T) {
 					t.Fatalf("%q was not cut", content)
 				}
 			}
+		}
+	}
+}
+
+func TestAKeyIsNeverCut(t *testing.T) {
+	for _, space := range []string{"", " ", "\t", "\r", "\n", " \t\r\n"} {
+		if cuts := agree(t, `{"a key"`+space+`:1,"a key":2}`, 1); cuts != 0 {
+			t.Errorf("before %q, %d were cut", space, cuts)
+		}
+	}
+}
+
+func TestTheSearchEndsWhereItGainsNothing(t *testing.T) {
+	long := `"` + strings.Repeat("b", longString) + `"`
+	for dense, want := range map[string]int{
+		strings.Repeat(`"a",`, 100): 2, strings.Repeat(`"a",`, 200): 1,
+		`"` + strings.Repeat(`\n`, 100) + `",`: 2, `"` + strings.Repeat(`\n`, 400) + `",`: 1,
+		strings.Repeat(`"`+long[1:100]+`",`, 100): 2, strings.Repeat(`"`+long[1:100]+`",`, 200): 1,
+	} {
+		if got := agree(t, `{"a":[`+long+`,`+dense+long+`],"b":1}`, longString); got != want {
+			t.Errorf("%d cuts around %.8s… of %d bytes, want %d", got, dense, len(dense), want)
 		}
 	}
 }
@@ -58,7 +79,7 @@ func TestCuttingStringsChangesNoOutcome(t *testing.T) {
 }
 
 func TestAMessageOfLongStringsIsReadAsAnyOther(t *testing.T) {
-	long := strings.Repeat(`a line\n`, longString)
+	long := strings.Repeat(`a line of a text file, say\n`, longMessage/8)
 	m, err := Parse(fmt.Appendf(nil, `{"jsonrpc":"2.0","params":{"arguments":{"a":"%s"},"uri":"%[1]s","name":"n"},"method":"m","id":7}`, long))
 	testbed.Must(t, err)
 	if m.ID != "7" || m.Get("params", "name").Text() != "n" || string(m.Get("params", "uri")) != `"`+long+`"` {
