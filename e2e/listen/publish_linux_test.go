@@ -62,6 +62,33 @@ func TestAPortIsForwarded(t *testing.T) {
 	})
 }
 
+func TestAFullPortIsOnRecord(t *testing.T) {
+	testbed.Binary(t)
+	n := testbed.Isolate(t)
+	if n == nil {
+		return
+	}
+	u := n.User(t)
+	talk := testbed.NewTalk(t, u.Command("exec", "--publish", "3000", "--", "node", "-e", echoer))
+	talk.Expect("up")
+	for range 256 {
+		conn, err := net.Dial("tcp", "127.0.0.1:3000")
+		testbed.Must(t, err)
+		defer conn.Close()
+	}
+	for range 3 {
+		if conn, err := net.Dial("tcp", "127.0.0.1:3000"); err == nil {
+			_, _ = conn.Read(make([]byte, 1)) // until its reset
+			conn.Close()
+		}
+	}
+	status, _ := talk.End()
+	records := u.Audit(audit.LimitHit)
+	if status != 0 || len(records) != 1 || records[0].Code != "too_many_at_once" || !strings.Contains(talk.Stderr(), records[0].Reason) {
+		t.Errorf("status %d, and the records %+v", status, records)
+	}
+}
+
 // beside is a server on stdio that has a web page too.
 func beside(t *testing.T, u *testbed.User) {
 	u.Config("servers:\n  s:\n    command: sh\n    args: [-c, 'node \"$0\" 4000 >&2 & exec \"$1\"', " + web(t, u) + ", " + testbed.Puppet(t) + "]\n" +

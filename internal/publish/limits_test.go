@@ -5,6 +5,7 @@ import (
 	"io"
 	"net"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/bulkhead/bulkhead/internal/dirs"
@@ -26,6 +27,7 @@ func TestAPortsConnectionsAreBounded(t *testing.T) {
 		return ours, nil
 	}, func(f *fault.Error) { told <- f })
 	testbed.Must(t, err)
+	withdraw = sync.OnceFunc(withdraw)
 	t.Cleanup(withdraw)
 	connect := func(int) error {
 		conn, err := net.Dial("tcp", p.Address())
@@ -42,7 +44,11 @@ func TestAPortsConnectionsAreBounded(t *testing.T) {
 		t.Fatalf("below the limit: %v", <-told)
 	}
 	testbed.Limit(t, 256, "reset", connect)
-	if connect(0) == nil || len(told) != 1 {
+	if connect(0) == nil {
+		t.Fatal("a second connection too many was carried")
+	}
+	withdraw() // which waits for the reports
+	if len(told) != 1 {
 		t.Fatalf("two connections too many were reported %d times", len(told))
 	}
 	if f := <-told; f.Code != "too_many_at_once" || !strings.Contains(f.Reason, p.Address()) {

@@ -118,16 +118,12 @@ func (p *port) accept() {
 
 // turnAway reports once, so that a flood of connections is not one of records.
 func (in *instance) turnAway(client net.Conn) {
-	if in.told {
-		splice.Reset(client)
-		return
+	defer splice.Reset(client)
+	if !in.told {
+		in.told = true
+		f := fault.New(fault.ExitFailed, "too_many_at_once", "%s carries %d connections, and resets further ones", client.LocalAddr(), maxConnections)
+		in.carried.Go(func() { in.full(f.Fix("have its clients close some")) })
 	}
-	in.told = true
-	in.carried.Go(func() {
-		in.full(fault.New(fault.ExitFailed, "too_many_at_once", "%s carries %d connections, and resets further ones", client.LocalAddr(), maxConnections).
-			Fix("have its clients close some"))
-		splice.Reset(client)
-	})
 }
 
 func (in *instance) carry(client net.Conn) {
