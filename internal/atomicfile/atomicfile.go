@@ -24,24 +24,22 @@ func Write(path string, data []byte) error {
 	}
 	_, err = f.Write(data)
 	if err = errors.Join(err, f.Sync(), f.Close()); err == nil {
-		err = Rename(f.Name(), path)
+		err = os.Rename(f.Name(), path)
 	}
 	if err != nil {
 		_ = os.Remove(f.Name())
-	}
-	return err
-}
-
-// Rename moves a file into place, and has that on the disk before it returns. So of two changes, such as
-// storing a token and taking it out of its old file, a power cut never keeps the second alone.
-func Rename(from, to string) error {
-	if err := os.Rename(from, to); err != nil {
 		return err
 	}
+	Settle(path)
+	return nil
+}
+
+// Settle waits until a rename to path is on the disk. So of two changes, such as storing
+// a token and taking it out of its old file, a power cut never keeps the second alone.
+func Settle(path string) {
 	// The file is in place either way, and not every system can flush a folder.
-	if dir, err := os.Open(filepath.Dir(to)); err == nil {
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
 		_ = dir.Sync()
 		_ = dir.Close()
 	}
-	return nil
 }

@@ -139,10 +139,11 @@ func (f *File) Save() error {
 	if runtime.GOOS == "windows" { // it renames no open file, and has no modes
 		_ = next.Close()
 	}
-	if err := atomicfile.Rename(next.Name(), path); err != nil {
+	if err := os.Rename(next.Name(), path); err != nil {
 		return err
 	}
 	_ = next.Chmod(info.Mode().Perm()) // the file is replaced, and at worst stays private
+	atomicfile.Settle(path)
 	return nil
 }
 
