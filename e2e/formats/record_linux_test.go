@@ -49,7 +49,7 @@ servers:
 `
 
 // byLine is a server that has no name, so that its command and grants choose its home and pins.
-const byLine = "--read " + root + "/home/team --allow api.example.test:443 --memory 1GiB -- " + script + " --api-key sample-key"
+const byLine = "--read " + root + "/home/team --allow api.example.test:443 --memory 1GiB --best-effort -- " + script + " --api-key sample-key"
 
 // TestRecord uses each format as a person would, and saves the result as a new sample. It runs only when asked to.
 func TestRecord(t *testing.T) {
