@@ -17,13 +17,14 @@ const (
 	Build  Kind = iota + 1 // the Spec
 	Start                  // the number of threads for RLIMIT_NPROC, or 0; a cgroup version; the cgroup's files
 	Signal                 // a signal's number
+	Noted                  // the id of a Refused that is on record
 )
 
 // From the guest, in this order. Failed may take the place of Sockets or Started.
 const (
 	Sockets Kind = iota + 128 // the files of capture.Open
 	Started                   // whether Unix sockets are denied outright; /proc and the scratch folders
-	Refused                   // a loopback address that had no listener
+	Refused                   // a loopback address that had no listener; an id
 	Exited                    // the exit status
 	Failed                    // the step, an errno, the message
 )

@@ -96,7 +96,7 @@ func (g *guest) connect(listener seccomp.Listener, n *seccomp.Notification) erro
 	if family == unix.AF_INET && size >= 8 && address[4] == 127 &&
 		(errno == unix.ECONNREFUSED || errno == unix.EINPROGRESS && polled(socket)&unix.POLLERR != 0) {
 		dst := netip.AddrPortFrom(netip.AddrFrom4([4]byte(address[4:])), binary.BigEndian.Uint16(address[2:]))
-		_ = g.gateway.Send(channel.New(channel.Refused, dst.String()))
+		g.refusals.Report(dst, func(f channel.Frame) error { return g.gateway.Send(f) })
 	}
 	return errno
 }

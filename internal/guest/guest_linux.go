@@ -39,6 +39,8 @@ type guest struct {
 	step    string
 	root    *root
 	child   int
+
+	refusals channel.Refusals
 }
 
 func (g *guest) run() error {
@@ -143,6 +145,10 @@ func (g *guest) obey() {
 		frame, _, err := g.gateway.Receive(maxFrame)
 		if err == nil && frame.Kind == channel.Dial {
 			go g.dial(frame)
+			continue
+		}
+		if err == nil && frame.Kind == channel.Noted {
+			g.refusals.Deliver(frame)
 			continue
 		}
 		if err != nil || frame.Kind != channel.Signal {

@@ -34,7 +34,11 @@ func (n *network) capture(listener seccomp.Listener) {
 			}
 		case dst.Addr().IsLoopback():
 			if dst.Addr().Is4() && vacant(dst) {
-				_ = n.session.Control.Send(channel.New(channel.Refused, dst.String()))
+				go func() {
+					n.refusals.Report(dst, n.session.Control.Send)
+					listener.Continue(call)
+				}()
+				continue
 			}
 		case !dst.Addr().IsUnspecified() && n.divert(listener, call, family, dst) == nil:
 			listener.Answer(call, 0)

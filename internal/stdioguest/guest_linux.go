@@ -140,6 +140,9 @@ func (g *guest) obey(frame channel.Frame) (err error) {
 		return g.Control.Send(channel.New(channel.Listening, g.network.listenForName(frame.Fields...)))
 	case channel.HostPorts:
 		return g.Control.Send(channel.New(channel.Listening, g.network.setHostPorts(frame.Fields)))
+	case channel.Noted:
+		g.network.refusals.Deliver(frame)
+		return nil
 	case channel.Signal:
 		g.signal(unix.Signal(frame.Int(0)))
 		return nil

@@ -31,6 +31,8 @@ type network struct {
 	open    atomic.Int32 // connections
 	sending atomic.Int32 // those whose client has more to say
 
+	refusals channel.Refusals
+
 	mu           sync.Mutex
 	names, hosts map[string]net.Listener
 	oldest       []string // of names

@@ -130,6 +130,7 @@ func (p *process) heed(frame channel.Frame) bool {
 			return false
 		}
 		p.spec.Egress.Refused(dst)
+		_ = p.send(channel.New(channel.Noted, frame.Field(1)))
 	case channel.Hit:
 		limit := backend.Limit(frame.Field(0))
 		if limit != backend.Memory && limit != backend.Pids {

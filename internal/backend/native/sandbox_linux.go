@@ -55,6 +55,7 @@ func (s *sandbox) listen() int {
 			return 128 + int(syscall.SIGKILL)
 		}
 		s.spec.Egress.Refused(dst)
+		_ = s.channel.Send(channel.New(channel.Noted, frame.Field(1)))
 	}
 }
 
