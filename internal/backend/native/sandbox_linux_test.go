@@ -26,7 +26,7 @@ func TestAGuestThatNamesNoPlainAddressIsNotHeard(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		for _, frame := range []channel.Frame{channel.New(channel.Refused, address), channel.New(channel.Exited, "0")} {
+		for _, frame := range []channel.Frame{channel.New(channel.Refused, address, "7"), channel.New(channel.Exited, "0")} {
 			if err := frame.Send(theirs); err != nil {
 				t.Fatal(err)
 			}
@@ -37,6 +37,10 @@ func TestAGuestThatNamesNoPlainAddressIsNotHeard(t *testing.T) {
 			t.Errorf("%q: status %d, and the gateway heard %v", address, status, egress.heard)
 		}
 		ours.Close()
+		answer, err := channel.Read(theirs, maxGuestFrame)
+		if noted := err == nil && answer.Kind == channel.Noted && answer.Field(0) == "7"; noted != (want.heard == 1) {
+			t.Errorf("%q: the guest was answered %v, %v", address, answer, err)
+		}
 		theirs.Close()
 	}
 }
